@@ -1,0 +1,1 @@
+//! Foretick's bundled game.

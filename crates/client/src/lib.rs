@@ -1,0 +1,1 @@
+//! Foretick's predicting client, its QUIC driver and its bots.

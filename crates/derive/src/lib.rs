@@ -1,0 +1,1 @@
+//! The derive macro that declares Foretick's replicated fields.

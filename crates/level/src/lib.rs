@@ -1,0 +1,1 @@
+//! Reads glTF, GLB and OBJ files into Foretick's collision meshes.

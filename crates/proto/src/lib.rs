@@ -1,0 +1,1 @@
+//! Foretick's messages, codecs and link model.

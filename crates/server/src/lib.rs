@@ -1,0 +1,1 @@
+//! Foretick's authoritative room, and the host that runs rooms over QUIC.

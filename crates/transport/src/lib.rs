@@ -1,0 +1,1 @@
+//! The QUIC set-up that Foretick's server and clients share.

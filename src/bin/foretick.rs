@@ -1,0 +1,3 @@
+//! The demo, the lab and the tools for levels and replays.
+
+fn main() {}

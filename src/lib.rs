@@ -1,0 +1,1 @@
+//! Fast multiplayer games over QUIC.
