@@ -1,0 +1,226 @@
+//! The parts of a glTF document that place triangles.
+//!
+//! Everything else is skipped unread, so no material, texture or animation can spoil a level.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::error::{Problem, excerpt, refuse};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Document {
+    asset: Asset,
+    #[serde(default)]
+    extensions_required: Vec<String>,
+    pub scene: Option<usize>,
+    #[serde(default)]
+    pub scenes: Vec<Scene>,
+    #[serde(default)]
+    pub nodes: Vec<Node>,
+    #[serde(default)]
+    pub meshes: Vec<Mesh>,
+    #[serde(default)]
+    pub accessors: Vec<Accessor>,
+    #[serde(default)]
+    pub buffer_views: Vec<BufferView>,
+    #[serde(default)]
+    pub buffers: Vec<Buffer>,
+}
+
+impl Document {
+    pub fn parse(json: &str) -> Result<Self, Problem> {
+        let document: Self = match serde_json::from_str(json) {
+            Ok(document) => document,
+            Err(error) => {
+                // Another version has another layout, which says more than the first mismatch.
+                if let Ok(Versioned { asset }) = serde_json::from_str(json) {
+                    asset.check_version()?;
+                }
+                refuse!("invalid glTF: {}", excerpt(&error.to_string()))
+            }
+        };
+        document.asset.check_version()?;
+        if let Some(name) = document.extensions_required.iter().find(|name| !is_harmless(name)) {
+            return Err(unsupported(name));
+        }
+        Ok(document)
+    }
+}
+
+/// Whether a required extension is one that we read, or is about something other than shape.
+fn is_harmless(extension: &str) -> bool {
+    const SUBJECTS: [&str; 9] = [
+        "KHR_mesh_quantization",
+        "EXT_mesh_gpu_instancing",
+        "_material",
+        "_texture",
+        "_technique",
+        "_light",
+        "_animation",
+        "_audio",
+        "_xmp",
+    ];
+    SUBJECTS.iter().any(|subject| extension.contains(subject))
+}
+
+pub(super) fn unsupported(extension: &str) -> Problem {
+    Problem(format!("{} cannot be decoded: export the level without it", excerpt(extension)))
+}
+
+/// Follows a reference into one of the document's lists.
+pub(super) fn item<'a, T>(list: &'a [T], kind: &str, index: usize) -> Result<&'a T, Problem> {
+    match list.get(index) {
+        Some(item) => Ok(item),
+        None => refuse!("there is no {kind} {index}: the file has {}", list.len()),
+    }
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    asset: Asset,
+}
+
+#[derive(Deserialize)]
+struct Asset {
+    version: String,
+}
+
+impl Asset {
+    fn check_version(&self) -> Result<(), Problem> {
+        if self.version.split('.').next() != Some("2") {
+            refuse!("glTF version {} cannot be read: export version 2", excerpt(&self.version));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Scene {
+    #[serde(default)]
+    pub nodes: Vec<usize>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Node {
+    #[serde(default)]
+    pub children: Vec<usize>,
+    pub mesh: Option<usize>,
+    pub skin: Option<IgnoredAny>,
+    pub matrix: Option<[f64; 16]>,
+    pub translation: Option<[f64; 3]>,
+    pub rotation: Option<[f64; 4]>,
+    pub scale: Option<[f64; 3]>,
+    #[serde(default)]
+    pub extensions: NodeExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct NodeExtensions {
+    #[serde(rename = "EXT_mesh_gpu_instancing")]
+    pub instancing: Option<Instancing>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Instancing {
+    pub attributes: InstanceAttributes,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(super) struct InstanceAttributes {
+    pub translation: Option<usize>,
+    pub rotation: Option<usize>,
+    pub scale: Option<usize>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Mesh {
+    #[serde(default)]
+    pub primitives: Vec<Primitive>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Primitive {
+    pub attributes: Attributes,
+    pub indices: Option<usize>,
+    pub mode: Option<u32>,
+    #[serde(default)]
+    pub extensions: Extensions,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(super) struct Attributes {
+    pub position: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Accessor {
+    pub buffer_view: Option<usize>,
+    #[serde(default)]
+    pub byte_offset: usize,
+    pub component_type: u32,
+    #[serde(default)]
+    pub normalized: bool,
+    pub count: usize,
+    #[serde(rename = "type")]
+    pub shape: String,
+    pub sparse: Option<Sparse>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Sparse {
+    pub count: usize,
+    pub indices: SparseIndices,
+    pub values: SparseValues,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SparseIndices {
+    pub buffer_view: usize,
+    #[serde(default)]
+    pub byte_offset: usize,
+    pub component_type: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SparseValues {
+    pub buffer_view: usize,
+    #[serde(default)]
+    pub byte_offset: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct BufferView {
+    pub buffer: usize,
+    #[serde(default)]
+    pub byte_offset: usize,
+    pub byte_length: usize,
+    pub byte_stride: Option<usize>,
+    #[serde(default)]
+    pub extensions: Extensions,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Buffer {
+    pub uri: Option<String>,
+    pub byte_length: u64,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Extensions(BTreeMap<String, IgnoredAny>);
+
+impl Extensions {
+    /// The name of the extension that compresses this object's data, if one does.
+    pub fn compression(&self) -> Option<&str> {
+        self.0.keys().map(String::as_str).find(|name| name.ends_with("_compression"))
+    }
+}
