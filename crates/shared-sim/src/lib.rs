@@ -5,6 +5,23 @@
 // The derive names its items through `::foretick`, the package that games depend on.
 extern crate self as foretick;
 
+mod fixed_step;
 pub mod movement;
+pub mod replicate;
+mod ring;
+mod rng;
+mod tick;
 
+pub use fixed_step::FixedStep;
+pub use foretick_derive::Replicate;
 pub use glam;
+pub use replicate::Replicate;
+pub use ring::TickRing;
+pub use rng::Rng;
+pub use tick::Tick;
+
+/// What the code written by `#[derive(Replicate)]` refers to.
+#[doc(hidden)]
+pub mod derive {
+    pub use crate::replicate::{Field, Lane, MAX_LANES, Spec};
+}

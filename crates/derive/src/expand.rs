@@ -1,0 +1,203 @@
+//! Writes the `Replicate` and `Field` implementations.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Fields, Ident, Result};
+
+use crate::field::Declared;
+
+/// The code for one struct or variant, in pieces.
+#[derive(Default)]
+struct Kind {
+    name: String,
+    /// Binds each replicated field to a local name.
+    pattern: TokenStream,
+    lanes: TokenStream,
+    describe: TokenStream,
+    pack: TokenStream,
+    unpack: TokenStream,
+    place: TokenStream,
+    checks: TokenStream,
+}
+
+impl Kind {
+    fn new(name: &Ident, path: &TokenStream, fields: &Fields) -> Result<Self> {
+        let mut kind = Kind {
+            name: name.to_string(),
+            lanes: quote!(0),
+            place: quote!(None),
+            ..Kind::default()
+        };
+        let (mut bindings, mut values) = (Vec::new(), Vec::new());
+        for (index, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
+            let declared = Declared::parse(field)?;
+            if declared.skip {
+                values.push(quote!(#member: ::core::default::Default::default()));
+                continue;
+            }
+            let (ty, local) = (&field.ty, format_ident!("field_{index}"));
+            let label = field.ident.as_ref().map_or(index.to_string(), ToString::to_string);
+            // A lone unnamed field adds nothing to the paths of its lanes.
+            let part = if field.ident.is_none() && fields.len() == 1 { "" } else { &label };
+            let is = quote_spanned!(ty.span()=> <#ty as ::foretick::derive::Field>);
+            let spec = declared.spec(ty);
+            bindings.push(quote!(#member: #local));
+            values.push(quote!(#member: #is::unpack(#spec, next)));
+            kind.lanes.extend(quote!(+ #is::LANES));
+            kind.describe.extend(quote! {
+                #is::describe([name, #part].join(".").trim_matches('.'), #spec, lanes);
+            });
+            kind.pack.extend(quote!(#is::pack(#local, #spec, out);));
+            kind.place.extend(quote!(.or(#is::place(#local, #spec))));
+            kind.checks.extend(declared.checks(&label, ty));
+        }
+        kind.pattern = quote!(#path { #(#bindings,)* .. });
+        kind.unpack = quote!(#path { #(#values,)* });
+        let (lanes, message) = (&kind.lanes, format!("`{name}` holds more than 64 numbers"));
+        kind.checks.extend(quote_spanned! {name.span()=>
+            const _: () = ::core::assert!(#lanes <= ::foretick::derive::MAX_LANES, #message);
+        });
+        Ok(kind)
+    }
+}
+
+pub fn replicate(input: &DeriveInput) -> Result<TokenStream> {
+    let name = &input.ident;
+    if !input.generics.params.is_empty() {
+        return Err(Error::new(input.generics.span(), "a replicated type cannot be generic"));
+    }
+    let (kinds, field) = match &input.data {
+        Data::Struct(data) => {
+            let kind = Kind::new(name, &quote!(Self), &data.fields)?;
+            let field = nested_struct(name, &kind);
+            (vec![kind], field)
+        }
+        Data::Enum(data) if (1..=256).contains(&data.variants.len()) => {
+            let kind = |syn::Variant { ident, fields, .. }: &_| {
+                Kind::new(ident, &quote!(Self::#ident), fields)
+            };
+            let kinds = data.variants.iter().map(kind).collect::<Result<Vec<_>>>()?;
+            let fieldless = data.variants.iter().all(|variant| variant.fields.is_empty());
+            (kinds, if fieldless { nested_enum(name) } else { TokenStream::new() })
+        }
+        _ => {
+            let message = "Replicate is for a struct, or an enum of 1 to 256 variants";
+            return Err(Error::new(name.span(), message));
+        }
+    };
+    let whole = whole(name, &kinds);
+    let checks = kinds.iter().map(|kind| &kind.checks);
+    Ok(quote!(#(#checks)* #whole #field))
+}
+
+fn whole(name: &Ident, kinds: &[Kind]) -> TokenStream {
+    let count = kinds.len();
+    let each = |piece: &dyn Fn(usize, &Kind) -> TokenStream| -> TokenStream {
+        kinds.iter().enumerate().map(|(index, kind)| piece(index, kind)).collect()
+    };
+    let most = each(&|_, Kind { lanes, .. }| quote!(if #lanes > most { most = #lanes; }));
+    let describe = each(&|_, Kind { name, describe, .. }| {
+        quote!((#name, {
+            let mut all = ::std::vec::Vec::new();
+            let (name, lanes) = ("", &mut all);
+            #describe
+            all
+        }),)
+    });
+    let kind = each(&|index, Kind { pattern, .. }| quote!(#pattern => #index,));
+    let pack = each(&|_, Kind { pattern, pack, .. }| quote!(#pattern => { #pack }));
+    let place = each(&|_, Kind { pattern, place, .. }| quote!(#pattern => #place,));
+    let unpack = each(&|index, Kind { unpack, .. }| match index + 1 == count {
+        true => quote!(_ => #unpack,),
+        false => quote!(#index => #unpack,),
+    });
+    quote! {
+        #[automatically_derived]
+        #[allow(unused_variables, unused_mut, clippy::all)]
+        impl ::foretick::Replicate for #name {
+            const KINDS: usize = #count;
+            const MOST_LANES: usize = { let mut most = 0; #most most };
+
+            fn describe() -> ::std::vec::Vec<(&'static str, ::std::vec::Vec<::foretick::derive::Lane>)> {
+                ::std::vec![#describe]
+            }
+
+            #[inline]
+            fn kind(&self) -> usize {
+                match self { #kind }
+            }
+
+            #[inline]
+            fn pack(&self, out: &mut impl FnMut(i32)) {
+                match self { #pack }
+            }
+
+            #[inline]
+            fn unpack(kind: usize, next: &mut impl FnMut() -> f64) -> Self {
+                match kind { #unpack }
+            }
+
+            #[inline]
+            fn position(&self) -> ::core::option::Option<::foretick::glam::DVec3> {
+                match self { #place }
+            }
+        }
+    }
+}
+
+fn nested_struct(name: &Ident, Kind { describe, .. }: &Kind) -> TokenStream {
+    quote! {
+        #[automatically_derived]
+        #[allow(unused_variables)]
+        impl ::foretick::derive::Field for #name {
+            const LANES: usize = <Self as ::foretick::Replicate>::MOST_LANES;
+
+            fn describe(name: &str, spec: ::foretick::derive::Spec, lanes: &mut ::std::vec::Vec<::foretick::derive::Lane>) {
+                let first = lanes.len();
+                #describe
+                spec.impose(&mut lanes[first..]);
+            }
+
+            #[inline]
+            fn pack(&self, _: ::foretick::derive::Spec, out: &mut impl FnMut(i32)) {
+                ::foretick::Replicate::pack(self, out);
+            }
+
+            #[inline]
+            fn unpack(_: ::foretick::derive::Spec, next: &mut impl FnMut() -> f64) -> Self {
+                ::foretick::Replicate::unpack(0, next)
+            }
+
+            #[inline]
+            fn place(&self, _: ::foretick::derive::Spec) -> ::core::option::Option<::foretick::glam::DVec3> {
+                ::foretick::Replicate::position(self)
+            }
+        }
+    }
+}
+
+fn nested_enum(name: &Ident) -> TokenStream {
+    quote! {
+        #[automatically_derived]
+        impl ::foretick::derive::Field for #name {
+            const LANES: usize = 1;
+
+            fn describe(name: &str, spec: ::foretick::derive::Spec, lanes: &mut ::std::vec::Vec<::foretick::derive::Lane>) {
+                let last = <Self as ::foretick::Replicate>::KINDS as i32 - 1;
+                <u8 as ::foretick::derive::Field>::describe(name, spec.within(0, last), lanes);
+            }
+
+            #[inline]
+            fn pack(&self, _: ::foretick::derive::Spec, out: &mut impl FnMut(i32)) {
+                out(::foretick::Replicate::kind(self) as i32);
+            }
+
+            #[inline]
+            fn unpack(_: ::foretick::derive::Spec, next: &mut impl FnMut() -> f64) -> Self {
+                let kind = next() as usize;
+                ::foretick::Replicate::unpack(kind, next)
+            }
+        }
+    }
+}

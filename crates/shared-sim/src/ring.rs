@@ -1,0 +1,64 @@
+//! A history indexed by tick.
+
+use crate::Tick;
+
+/// Holds a value for each of the latest ticks. A slot remembers its tick, so a lookup never gets
+/// the value of another lap.
+#[derive(Clone, Debug)]
+pub struct TickRing<T> {
+    slots: Box<[(Option<Tick>, T)]>,
+}
+
+impl<T: Default> TickRing<T> {
+    /// A ring of at least `capacity` ticks.
+    pub fn new(capacity: usize) -> Self {
+        // A power of two divides 2³², so slots stay in sequence when the tick wraps.
+        Self { slots: (0..capacity.next_power_of_two()).map(|_| (None, T::default())).collect() }
+    }
+}
+
+impl<T> TickRing<T> {
+    fn index(&self, tick: Tick) -> usize {
+        tick.0 as usize & (self.slots.len() - 1)
+    }
+
+    /// The value stored for exactly this tick.
+    pub fn get(&self, tick: Tick) -> Option<&T> {
+        let (held, value) = &self.slots[self.index(tick)];
+        (*held == Some(tick)).then_some(value)
+    }
+
+    /// Stores a value, in place of the one a lap away.
+    pub fn insert(&mut self, tick: Tick, value: T) {
+        self.swap(tick, &mut { value });
+    }
+
+    /// Stores `value` and leaves the displaced one in its place, so that its memory can be reused.
+    pub fn swap(&mut self, tick: Tick, value: &mut T) {
+        let slot = &mut self.slots[self.index(tick)];
+        slot.0 = Some(tick);
+        std::mem::swap(&mut slot.1, value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_of_another_lap_is_not_handed_back() {
+        let mut ring = TickRing::new(8);
+        assert_eq!(ring.get(Tick(0)), None);
+        ring.insert(Tick(3), 'a');
+        assert_eq!((ring.get(Tick(3)), ring.get(Tick(11))), (Some(&'a'), None));
+        ring.insert(Tick(11), 'b');
+        assert_eq!((ring.get(Tick(3)), ring.get(Tick(11))), (None, Some(&'b')));
+    }
+
+    #[test]
+    fn it_holds_its_capacity_across_the_wrap() {
+        let (mut ring, start) = (TickRing::new(6), Tick(u32::MAX - 2));
+        (0..6).for_each(|i| ring.insert(start + i, i));
+        assert!((0..6).all(|i| ring.get(start + i) == Some(&i)));
+    }
+}
