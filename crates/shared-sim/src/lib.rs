@@ -6,6 +6,8 @@
 extern crate self as foretick;
 
 mod fixed_step;
+pub mod game;
+mod grid;
 pub mod movement;
 pub mod replicate;
 mod ring;
@@ -14,7 +16,11 @@ mod tick;
 
 pub use fixed_step::FixedStep;
 pub use foretick_derive::Replicate;
+pub use game::{
+    Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Scene, Shot, Step, World,
+};
 pub use glam;
+pub use grid::Grid;
 pub use replicate::Replicate;
 pub use ring::TickRing;
 pub use rng::Rng;
@@ -25,3 +31,6 @@ pub use tick::Tick;
 pub mod derive {
     pub use crate::replicate::{Field, Lane, MAX_LANES, Spec};
 }
+
+/// Whether this build has the `determinism` feature. Both ends of a connection must agree on it.
+pub const DETERMINISM: bool = cfg!(feature = "determinism");

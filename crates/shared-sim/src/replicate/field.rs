@@ -156,6 +156,8 @@ macro_rules! carried_as {
         }
     )*};
 }
+pub(crate) use carried_as;
+
 carried_as! {
     u32 => i32, u32::cast_signed, i32::cast_unsigned;
     u64 => [u32; 2], |n| [n as u32, (n >> 32) as u32], |[low, high]: [u32; 2]| u64::from(high) << 32 | u64::from(low);

@@ -11,6 +11,7 @@ use std::fmt::Debug;
 use glam::DVec3;
 
 pub use field::Field;
+pub(crate) use field::carried_as;
 pub use schema::{Kind, Lane, Role, Schema};
 pub use spec::Spec;
 

@@ -1,0 +1,105 @@
+//! The trait that a game implements, and what its methods are handed.
+
+mod bot;
+mod entity;
+mod scene;
+mod simulation;
+mod step;
+mod world;
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use bot::Bot;
+pub use entity::{Entity, EntityId, PlayerId};
+pub use scene::{Hit, Ray, Receipt, Scene, Shot};
+pub use simulation::{Command, Rewind, Simulation, Turn};
+pub use step::{MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
+pub use world::{Audience, MAX_ENTITIES, World};
+
+use crate::Replicate;
+
+/// A game: its types, the step that server and clients share, and the server's own rules.
+///
+/// The value itself holds only what never changes in a match, such as the level. Everything that
+/// changes is an [`Entity`], or is in [`Game::Secrets`].
+pub trait Game: Sized + Send + Sync + 'static {
+    /// Tells this game from others when a client connects.
+    const NAME: &'static str;
+
+    /// Raise it whenever the step or the rules change: other versions are refused.
+    const VERSION: u32 = 1;
+
+    /// The level and the settings. The server sends them to each client.
+    type Setup: Serialize + DeserializeOwned;
+    /// What a player does in one tick: a struct of up to 24 numbers, whose default does nothing.
+    type Input: Replicate + Default;
+    /// The state of an entity: a struct, or an enum with a variant for each kind.
+    type State: Replicate;
+    /// A reliable message, from a client or to clients.
+    type Event: Serialize + DeserializeOwned + Clone + Debug + Send;
+    /// Something to see or hear that the step raises, such as a jump's sound.
+    type Effect: Clone + Debug + Send;
+    /// What the rules keep that no client ever sees.
+    type Secrets: Default + Send;
+    /// What a bot remembers.
+    type Brain: Default;
+
+    /// Builds the game. On a client `setup` comes from the network, so check it.
+    ///
+    /// # Errors
+    /// A line that tells a person what is wrong with `setup`.
+    fn new(setup: Self::Setup) -> Result<Self, String>;
+
+    /// Advances a set of entities by one tick, on the server and on the client that predicts them.
+    ///
+    /// The server calls it once for each player's set, and once for all other entities. The result
+    /// must follow from the arguments alone.
+    fn step(&self, set: &mut [Entity<Self::State>], step: &mut Step<Self>);
+
+    /// A player has joined. Give it an entity with [`World::spawn_for`].
+    fn join(&self, world: &mut World<Self>, player: PlayerId);
+
+    /// Fills a new world, before anyone joins.
+    fn start(&self, _world: &mut World<Self>) {}
+
+    /// A player is about to leave. Its own entities are removed afterwards.
+    fn leave(&self, _world: &mut World<Self>, _player: PlayerId) {}
+
+    /// A client has sent an event. Nothing about it has been checked but its size and rate.
+    fn event(&self, _world: &mut World<Self>, _from: PlayerId, _event: Self::Event) {}
+
+    /// The server's own rules, run at the end of each tick.
+    fn rules(&self, _world: &mut World<Self>) {}
+
+    /// Whether `viewer` may see an entity that is in view distance. If not, no byte of it is sent.
+    fn can_see(
+        &self,
+        _world: &World<Self>,
+        _viewer: PlayerId,
+        _entity: &Entity<Self::State>,
+    ) -> bool {
+        true
+    }
+
+    /// How far along `ray` it hits an entity in this state, in metres.
+    fn hit_entity(&self, _state: &Self::State, _ray: &Ray) -> Option<f32> {
+        None
+    }
+
+    /// How far along `ray` the level stops it, in metres.
+    fn hit_level(&self, _ray: &Ray) -> Option<f32> {
+        None
+    }
+
+    /// Points the drawn copy of the player's own entity where the newest input looks, so that the
+    /// view follows the mouse on every frame and not only on ticks.
+    fn look(&self, _drawn: &mut Self::State, _input: &Self::Input) {}
+
+    /// Chooses a bot's input for one tick.
+    fn bot(&self, _brain: &mut Self::Brain, _bot: &mut Bot<Self>) -> Self::Input {
+        Self::Input::default()
+    }
+}

@@ -1,0 +1,319 @@
+//! One tick of a whole world: every set's step, then the rules.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::entity::search;
+use super::step::fits;
+use super::world::Seat;
+use super::{
+    Audience, Entity, EntityId, Game, Outsiders, PlayerId, Receipt, Scene, Set, Shot, Stepper,
+    World,
+};
+use crate::grid::Grid;
+use crate::{Replicate, Tick};
+
+/// Cells about as wide as the neighbourhoods that steps ask for, in metres.
+const CELL: f64 = 4.0;
+
+/// Something other than an input that reaches the world from outside.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command<E> {
+    /// A client takes a seat.
+    Join {
+        /// Its new id.
+        player: PlayerId,
+        /// Its name.
+        name: String,
+        /// Whether it only watches.
+        spectator: bool,
+    },
+    /// A client gives up its seat.
+    Leave(PlayerId),
+    /// A client has sent an event.
+    Event(PlayerId, E),
+}
+
+/// A player's input for one tick.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Turn<I> {
+    /// Whose it is.
+    pub player: PlayerId,
+    /// The input, on its exact grid.
+    pub input: I,
+    /// The tick for which the client made it, which is earlier if it came late.
+    pub made_for: Tick,
+    /// How far to rewind, if it says what the client drew.
+    pub receipt: Option<Receipt>,
+}
+
+/// Appends the entities that a player drew when it made this tick's input.
+pub type Rewind<'a, S> = &'a mut dyn FnMut(PlayerId, &mut Vec<Entity<S>>);
+
+/// A player's set, as its own step left it and as the tick ended.
+struct Prediction<S> {
+    set: Set<S>,
+    touched: bool,
+}
+
+/// The start-of-tick world, indexed only if a step asks what is nearby.
+struct Neighbours<'a, S> {
+    entities: &'a [Entity<S>],
+    grid: &'a mut Grid,
+    indexed: bool,
+}
+
+impl<S: Replicate> Outsiders<S> for Neighbours<'_, S> {
+    fn near(&mut self, centre: DVec3, radius: f64, found: &mut Vec<Entity<S>>) {
+        if !std::mem::replace(&mut self.indexed, true) {
+            let placed = self.entities.iter().enumerate();
+            self.grid.rebuild(
+                CELL,
+                placed.filter_map(|(at, entity)| Some((at, entity.state.position()?))),
+            );
+        }
+        self.grid.within(centre, radius, |at, _| found.push(self.entities[at].clone()));
+    }
+}
+
+/// What the steps that count have done, kept apart until all have seen the start of the tick.
+struct Changes<S> {
+    changed: Vec<Entity<S>>,
+    removed: Vec<EntityId>,
+    /// With the player who predicts it.
+    spawned: Vec<(Entity<S>, Option<PlayerId>)>,
+}
+
+/// A world and the means to advance it. The same commands and turns always give the same world.
+pub struct Simulation<G: Game> {
+    game: Arc<G>,
+    world: World<G>,
+    stepper: Stepper<G>,
+    predictions: BTreeMap<PlayerId, Prediction<G::State>>,
+    unpredicted: Set<G::State>,
+    changes: Changes<G::State>,
+    grid: Grid,
+}
+
+impl<G: Game> Simulation<G> {
+    /// A world that has been through [`Game::start`] and is at `tick`.
+    pub fn new(game: Arc<G>, tick: Tick, tick_rate: u32, seed: u64) -> Self {
+        let mut world = World::new(tick, tick_rate, seed);
+        game.start(&mut world);
+        world.snap();
+        Self {
+            game,
+            world,
+            stepper: Stepper::new(tick_rate),
+            predictions: BTreeMap::new(),
+            unpredicted: Set::default(),
+            changes: Changes { changed: Vec::new(), removed: Vec::new(), spawned: Vec::new() },
+            grid: Grid::default(),
+        }
+    }
+
+    /// The game.
+    pub fn game(&self) -> &Arc<G> {
+        &self.game
+    }
+
+    /// The world after the latest tick.
+    pub fn world(&self) -> &World<G> {
+        &self.world
+    }
+
+    /// A player's set after the latest tick, and whether anything but its own step had a hand in it.
+    pub fn set_of(&self, player: PlayerId) -> Option<(&Set<G::State>, bool)> {
+        self.predictions.get(&player).map(|prediction| (&prediction.set, prediction.touched))
+    }
+
+    /// The events that the latest tick sent.
+    pub fn events(&self) -> &[(Audience, G::Event)] {
+        &self.world.events
+    }
+
+    /// Whether the rules have ended the match.
+    pub fn ended(&self) -> bool {
+        self.world.ended
+    }
+
+    /// Runs one tick, with a turn for each player. `extra` runs after the game's rules, as one more.
+    pub fn advance(
+        &mut self,
+        turns: &[Turn<G::Input>],
+        commands: impl Iterator<Item = Command<G::Event>>,
+        rewind: Rewind<'_, G::State>,
+        extra: &mut dyn FnMut(&mut World<G>),
+    ) {
+        self.world.tick = self.world.tick + 1;
+        self.world.effects.clear();
+        self.world.shots.clear();
+        self.world.events.clear();
+        self.step_sets(turns, rewind);
+        self.apply_changes();
+        commands.for_each(|command| self.obey(command));
+        self.game.rules(&mut self.world);
+        extra(&mut self.world);
+        self.world.snap();
+        self.note_interference();
+    }
+
+    fn step_sets(&mut self, turns: &[Turn<G::Input>], rewind: Rewind<'_, G::State>) {
+        let Self { game, stepper, changes, unpredicted, grid, .. } = self;
+        let World { tick, entities, seats, keepers, effects, shots, spawned, .. } = &mut self.world;
+        let mut neighbours = Neighbours { entities, grid, indexed: false };
+        self.predictions.values_mut().for_each(|prediction| prediction.touched = false);
+        seats.values_mut().for_each(|seat| seat.receipt = None);
+
+        for Turn { player, input, made_for, receipt } in turns {
+            let (Some(seat), Some(Prediction { set, touched })) =
+                (seats.get_mut(player), self.predictions.get_mut(player))
+            else {
+                continue;
+            };
+            stepper.run(game, *tick, Some((*player, input)), set, &mut neighbours);
+            *touched = stepper.consulted;
+            changes.collect(
+                stepper,
+                set,
+                Some(*player),
+                |id| keepers.get(&id) == Some(player),
+                effects,
+            );
+
+            if receipt.is_some() || !stepper.rays.is_empty() {
+                seat.receipt = Some(receipt.unwrap_or_default());
+                seat.scene.rebuild(|drawn| {
+                    match receipt {
+                        Some(_) => rewind(*player, drawn),
+                        None => drawn.extend_from_slice(neighbours.entities),
+                    }
+                    drawn.retain(|entity| search(&stepper.before, entity.id).is_err());
+                    drawn.extend_from_slice(&set.entities);
+                });
+                let judge = |&ray| Shot {
+                    receipt: seat.receipt,
+                    ..Shot::judge(&**game, &seat.scene, *player, *made_for, ray)
+                };
+                shots.extend(stepper.rays.iter().map(judge));
+            }
+        }
+
+        // Both lists are in the order of ids, and every kept entity exists.
+        let mut kept = keepers.keys().peekable();
+        unpredicted.entities.clear();
+        unpredicted.entities.extend(
+            neighbours.entities.iter().filter(|e| kept.next_if_eq(&&e.id).is_none()).cloned(),
+        );
+        unpredicted.spawned = *spawned;
+        stepper.run(game, *tick, None, unpredicted, &mut neighbours);
+        *spawned = unpredicted.spawned;
+        changes.collect(stepper, unpredicted, None, |_| true, effects);
+    }
+
+    fn apply_changes(&mut self) {
+        let world = &mut self.world;
+        for entity in self.changes.changed.drain(..) {
+            if let Ok(at) = search(&world.entities, entity.id) {
+                world.entities[at] = entity;
+            }
+        }
+        for id in self.changes.removed.drain(..) {
+            world.remove(id);
+        }
+        for (entity, player) in self.changes.spawned.drain(..) {
+            let id = entity.id;
+            world.insert(entity);
+            if let Some(player) = player {
+                world.predict(player, id);
+            }
+        }
+    }
+
+    fn obey(&mut self, command: Command<G::Event>) {
+        let (game, world) = (&self.game, &mut self.world);
+        match command {
+            Command::Join { player, name, spectator } if !world.seats.contains_key(&player) => {
+                let seat = Seat {
+                    name,
+                    spectator,
+                    members: Vec::new(),
+                    receipt: None,
+                    scene: Scene::default(),
+                };
+                world.seats.insert(player, seat);
+                self.predictions.insert(player, Prediction { set: Set::default(), touched: false });
+                if !spectator {
+                    game.join(world, player);
+                }
+            }
+            Command::Leave(player) => {
+                if world.seats.get(&player).is_some_and(|seat| !seat.spectator) {
+                    game.leave(world, player);
+                }
+                for id in world.predicted_by(player).to_vec() {
+                    if world.get(id).is_some_and(|entity| entity.player == Some(player)) {
+                        world.remove(id);
+                    }
+                    world.release(player, id);
+                }
+                world.seats.remove(&player);
+                self.predictions.remove(&player);
+            }
+            Command::Event(player, event) if world.seats.contains_key(&player) => {
+                game.event(world, player, event)
+            }
+            Command::Join { .. } | Command::Event(..) => {}
+        }
+    }
+
+    /// Compares each set with what its own step made of it. A client can predict no more than
+    /// that, so this is how it comes to know, and need not guess, that something else interfered.
+    fn note_interference(&mut self) {
+        let world = &mut self.world;
+        for (&player, Prediction { set, touched }) in &mut self.predictions {
+            let members = || world.predicted_by(player).iter().filter_map(|&id| world.get(id));
+            *touched |= !members().eq(&set.entities);
+            if *touched {
+                set.entities.clear();
+                set.entities.extend(members().cloned());
+            }
+            // A member that has turned into a larger kind can overfill the set.
+            while !fits(set.entities.iter().map(|entity| &entity.state)) {
+                let spare = set.entities.iter().rposition(|entity| entity.player != Some(player));
+                let dropped = set.entities.remove(spare.unwrap_or(set.entities.len() - 1));
+                world.release(player, dropped.id);
+                *touched = true;
+            }
+        }
+    }
+}
+
+impl<S: Replicate> Changes<S> {
+    /// Takes over what a step did to, and through, the entities for which it `counts`.
+    fn collect<G: Game<State = S>>(
+        &mut self,
+        stepper: &mut Stepper<G>,
+        set: &Set<S>,
+        player: Option<PlayerId>,
+        counts: impl Fn(EntityId) -> bool,
+        effects: &mut Vec<(EntityId, G::Effect)>,
+    ) {
+        let mut after = set.entities.iter().peekable();
+        for before in stepper.before.iter().filter(|before| counts(before.id)) {
+            while after.next_if(|entity| entity.id < before.id).is_some() {}
+            match after.next_if(|entity| entity.id == before.id) {
+                Some(entity) if entity == before => {}
+                Some(entity) => self.changed.push(entity.clone()),
+                None => self.removed.push(before.id),
+            }
+        }
+        for (_, entity) in stepper.spawns.drain(..).filter(|(by, _)| counts(*by)) {
+            let predictor = player.filter(|_| set.get(entity.id).is_some());
+            self.spawned.push((entity, predictor));
+        }
+        effects.extend(stepper.effects.drain(..).filter(|(by, _)| counts(*by)));
+    }
+}

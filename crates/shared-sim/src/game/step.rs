@@ -1,0 +1,221 @@
+//! One step of one set of entities: the code that server and client both run.
+
+use glam::DVec3;
+
+use super::entity::search;
+use super::{Entity, EntityId, Game, PlayerId, Ray};
+use crate::{Replicate, Tick};
+
+/// The most entities that one client predicts.
+pub const MAX_SET_ENTITIES: usize = 16;
+/// The most lanes in one client's set, so that it fits one datagram whatever the values are.
+pub const MAX_SET_LANES: usize = 176;
+/// The most effects, shots or spawns from one step.
+const MAX_RAISED: usize = 4096;
+
+/// Entities that are stepped together, in the order of their ids.
+#[derive(Debug, PartialEq)]
+pub struct Set<S> {
+    /// The members.
+    pub entities: Vec<Entity<S>>,
+    /// How many entities this set's steps have spawned, which numbers the next.
+    pub spawned: u32,
+}
+
+impl<S> Default for Set<S> {
+    fn default() -> Self {
+        Self { entities: Vec::new(), spawned: 0 }
+    }
+}
+
+impl<S: Clone> Clone for Set<S> {
+    fn clone(&self) -> Self {
+        Self { entities: self.entities.clone(), spawned: self.spawned }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.entities.clone_from(&source.entities);
+        self.spawned = source.spawned;
+    }
+}
+
+impl<S> Set<S> {
+    /// One member.
+    pub fn get(&self, id: EntityId) -> Option<&Entity<S>> {
+        search(&self.entities, id).ok().map(|at| &self.entities[at])
+    }
+}
+
+fn lanes_in<S: Replicate>(state: &S) -> usize {
+    let mut count = 0;
+    state.pack(&mut |_| count += 1);
+    count
+}
+
+/// Whether one client can predict all of these.
+pub(super) fn fits<'a, S: Replicate>(states: impl Iterator<Item = &'a S>) -> bool {
+    let (count, lanes) =
+        states.fold((0, 0), |(count, lanes), state| (count + 1, lanes + lanes_in(state)));
+    count <= MAX_SET_ENTITIES && lanes <= MAX_SET_LANES
+}
+
+/// The rest of the world: the true one on the server, the newest one heard of on a client.
+pub trait Outsiders<S> {
+    /// Appends the entities within `radius` of `centre`.
+    fn near(&mut self, centre: DVec3, radius: f64, found: &mut Vec<Entity<S>>);
+}
+
+/// A world with nothing else in it.
+impl<S> Outsiders<S> for () {
+    fn near(&mut self, _: DVec3, _: f64, _: &mut Vec<Entity<S>>) {}
+}
+
+/// What [`Game::step`] may read and do besides changing its entities.
+pub struct Step<'a, G: Game> {
+    /// The tick being run. It wraps, so keep phases and timers in entities.
+    pub tick: Tick,
+    /// The length of a tick, in seconds.
+    pub dt: f32,
+    player: Option<(PlayerId, &'a G::Input)>,
+    outsiders: &'a mut dyn Outsiders<G::State>,
+    stepper: &'a mut Stepper<G>,
+}
+
+impl<'a, G: Game> Step<'a, G> {
+    /// The player whose set this is, or `None` for the entities that nobody predicts.
+    pub fn player(&self) -> Option<PlayerId> {
+        self.player.map(|(player, _)| player)
+    }
+
+    /// This tick's input, if it drives `entity`.
+    pub fn input(&self, entity: &Entity<G::State>) -> Option<&'a G::Input> {
+        self.player.filter(|(player, _)| entity.player == Some(*player)).map(|(_, input)| input)
+    }
+
+    /// The entities outside this set whose position is within `radius` of `centre`, as they were
+    /// when the tick began, in the order of their ids.
+    ///
+    /// A client has only an older, coarser view of them. So once this finds anything, a wrong
+    /// prediction of this tick has the cause "outside": keep the radius tight.
+    pub fn nearby(&mut self, centre: DVec3, radius: f32) -> &[Entity<G::State>] {
+        let Stepper { nearby, before, consulted, .. } = &mut *self.stepper;
+        nearby.clear();
+        self.outsiders.near(centre, radius.into(), nearby);
+        nearby.retain(|entity| search(before, entity.id).is_err());
+        nearby.sort_unstable_by_key(|entity| entity.id);
+        *consulted |= !nearby.is_empty();
+        nearby
+    }
+
+    /// Has the member `by` spawn an entity, which joins this set after the step if there is room.
+    pub fn spawn(&mut self, by: EntityId, state: G::State) -> EntityId {
+        let id = EntityId::new(self.player(), self.stepper.count);
+        self.stepper.count = self.stepper.count.wrapping_add(1);
+        raise(&mut self.stepper.spawns, (by, Entity::new(id, None, 0, state.snapped())));
+        id
+    }
+
+    /// Removes a member after the step.
+    pub fn remove(&mut self, id: EntityId) {
+        self.stepper.removals.push(id);
+    }
+
+    /// Has the member `by` raise an effect. The client that predicts it shows it once, however
+    /// often the tick is replayed, and the rules find it in [`World::effects`](super::World::effects).
+    pub fn effect(&mut self, by: EntityId, effect: G::Effect) {
+        raise(&mut self.stepper.effects, (by, effect));
+    }
+
+    /// Fires a shot into the world as this set's player drew it. The client learns at once what it
+    /// hit there, and the rules find the server's verdict in [`World::shots`](super::World::shots).
+    pub fn shoot(&mut self, ray: Ray) {
+        raise(&mut self.stepper.rays, ray);
+    }
+}
+
+fn raise<T>(list: &mut Vec<T>, item: T) {
+    if list.len() < MAX_RAISED {
+        list.push(item);
+    }
+}
+
+/// Runs steps, and holds what the latest one raised.
+pub struct Stepper<G: Game> {
+    /// Each effect, with the entity that raised it.
+    pub effects: Vec<(EntityId, G::Effect)>,
+    /// The shots.
+    pub rays: Vec<Ray>,
+    /// Whether the step saw an entity outside its set.
+    pub consulted: bool,
+    pub(super) spawns: Vec<(EntityId, Entity<G::State>)>,
+    pub(super) before: Vec<Entity<G::State>>,
+    removals: Vec<EntityId>,
+    nearby: Vec<Entity<G::State>>,
+    count: u32,
+    dt: f32,
+}
+
+impl<G: Game> Stepper<G> {
+    /// A stepper for this many ticks a second.
+    pub fn new(tick_rate: u32) -> Self {
+        Self {
+            effects: Vec::new(),
+            rays: Vec::new(),
+            consulted: false,
+            spawns: Vec::new(),
+            before: Vec::new(),
+            removals: Vec::new(),
+            nearby: Vec::new(),
+            count: 0,
+            dt: 1.0 / tick_rate as f32,
+        }
+    }
+
+    /// Advances `set` by one tick and snaps it to its exact grid.
+    pub fn run(
+        &mut self,
+        game: &G,
+        tick: Tick,
+        player: Option<(PlayerId, &G::Input)>,
+        set: &mut Set<G::State>,
+        outsiders: &mut dyn Outsiders<G::State>,
+    ) {
+        self.effects.clear();
+        self.rays.clear();
+        self.spawns.clear();
+        self.removals.clear();
+        self.consulted = false;
+        self.count = set.spawned;
+        self.before.clone_from(&set.entities);
+
+        game.step(
+            &mut set.entities,
+            &mut Step { tick, dt: self.dt, player, outsiders, stepper: self },
+        );
+
+        // The game may have sorted or swapped the slice for its own ends.
+        set.entities.sort_unstable_by_key(|entity| entity.id);
+        for (entity, before) in set.entities.iter_mut().zip(&self.before) {
+            // `==` takes -0.0 for 0.0, so even an equal state is replaced by the snapped one.
+            entity.state = if entity.state == before.state {
+                before.state.clone()
+            } else {
+                entity.state.snapped()
+            };
+        }
+        set.spawned = self.count;
+        if !self.removals.is_empty() {
+            self.removals.sort_unstable();
+            set.entities.retain(|entity| self.removals.binary_search(&entity.id).is_err());
+        }
+        for (_, spawn) in &self.spawns {
+            let states = set.entities.iter().chain([spawn]).map(|entity| &entity.state);
+            if player.is_some()
+                && fits(states)
+                && let Err(at) = search(&set.entities, spawn.id)
+            {
+                set.entities.insert(at, spawn.clone());
+            }
+        }
+    }
+}

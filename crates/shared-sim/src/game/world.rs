@@ -1,0 +1,267 @@
+//! The server's world, as a game's rules see it.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+
+use super::entity::search;
+use super::step::fits;
+use super::{Entity, EntityId, Game, PlayerId, Receipt, Scene, Shot};
+use crate::{Replicate, Rng, Tick};
+
+/// The most entities in one world.
+pub const MAX_ENTITIES: usize = 1 << 16;
+/// The most events that the rules send in one tick.
+const MAX_EVENTS: usize = 1 << 14;
+
+/// Who gets an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Audience {
+    /// Every player and spectator.
+    All,
+    /// One of them.
+    Player(PlayerId),
+    /// Those who can see this entity, or could until it was removed in this tick.
+    Seeing(EntityId),
+}
+
+pub(super) struct Seat<G: Game> {
+    pub name: String,
+    pub spectator: bool,
+    /// The entities that it predicts, in order.
+    pub members: Vec<EntityId>,
+    /// What it drew when it made this tick's input, if the input says so.
+    pub receipt: Option<Receipt>,
+    pub scene: Scene<G::State>,
+}
+
+/// Every entity and player in a room. Only the server has it.
+pub struct World<G: Game> {
+    /// What no client sees.
+    pub secrets: G::Secrets,
+    /// Random numbers that a replay repeats.
+    pub rng: Rng,
+    pub(super) tick: Tick,
+    pub(super) dt: f32,
+    pub(super) entities: Vec<Entity<G::State>>,
+    pub(super) seats: BTreeMap<PlayerId, Seat<G>>,
+    /// For each predicted entity, the player whose step of it counts.
+    pub(super) keepers: BTreeMap<EntityId, PlayerId>,
+    /// Entities that the rules may have moved off their grid; `None` stands for all of them.
+    pub(super) unsnapped: Option<Vec<EntityId>>,
+    pub(super) effects: Vec<(EntityId, G::Effect)>,
+    pub(super) shots: Vec<Shot>,
+    pub(super) events: Vec<(Audience, G::Event)>,
+    pub(super) spawned: u32,
+    pub(super) ended: bool,
+}
+
+impl<G: Game> World<G> {
+    pub(super) fn new(tick: Tick, tick_rate: u32, seed: u64) -> Self {
+        Self {
+            secrets: G::Secrets::default(),
+            rng: Rng::new(seed),
+            tick,
+            dt: 1.0 / tick_rate as f32,
+            entities: Vec::new(),
+            seats: BTreeMap::new(),
+            keepers: BTreeMap::new(),
+            unsnapped: Some(Vec::new()),
+            effects: Vec::new(),
+            shots: Vec::new(),
+            events: Vec::new(),
+            spawned: 0,
+            ended: false,
+        }
+    }
+
+    /// The tick being run.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The length of a tick, in seconds.
+    pub fn dt(&self) -> f32 {
+        self.dt
+    }
+
+    /// The players, without the spectators, in the order that they joined.
+    pub fn players(&self) -> impl Iterator<Item = PlayerId> {
+        self.seats.iter().filter(|(_, seat)| !seat.spectator).map(|(&player, _)| player)
+    }
+
+    /// The name of a player or a spectator. It is the user's own text.
+    pub fn name(&self, player: PlayerId) -> Option<&str> {
+        self.seats.get(&player).map(|seat| seat.name.as_str())
+    }
+
+    /// Every entity, in the order of their ids.
+    pub fn entities(&self) -> &[Entity<G::State>] {
+        &self.entities
+    }
+
+    /// Every entity, to change. In a large world [`World::get_mut`] costs less.
+    pub fn entities_mut(&mut self) -> impl Iterator<Item = &mut Entity<G::State>> {
+        self.unsnapped = None;
+        self.entities.iter_mut()
+    }
+
+    /// One entity.
+    pub fn get(&self, id: EntityId) -> Option<&Entity<G::State>> {
+        search(&self.entities, id).ok().map(|at| &self.entities[at])
+    }
+
+    /// One entity, to change.
+    pub fn get_mut(&mut self, id: EntityId) -> Option<&mut Entity<G::State>> {
+        let at = search(&self.entities, id).ok()?;
+        match &mut self.unsnapped {
+            Some(ids) if ids.len() < self.entities.len() => ids.push(id),
+            all => *all = None,
+        }
+        Some(&mut self.entities[at])
+    }
+
+    /// The first entity that `player` drives.
+    pub fn entity_of(&self, player: PlayerId) -> Option<&Entity<G::State>> {
+        self.predicted_by(player)
+            .iter()
+            .filter_map(|&id| self.get(id))
+            .find(|entity| entity.player == Some(player))
+    }
+
+    /// The entities whose position is within `radius` of `centre`. It looks at every entity.
+    pub fn within(&self, centre: DVec3, radius: f32) -> impl Iterator<Item = &Entity<G::State>> {
+        let reach = f64::from(radius * radius);
+        (self.entities.iter()).filter(move |e| {
+            e.state.position().is_some_and(|at| at.distance_squared(centre) <= reach)
+        })
+    }
+
+    /// Adds an entity. In a full world, of 65,536 entities, the id names nothing.
+    pub fn spawn(&mut self, state: G::State) -> EntityId {
+        let id = EntityId::new(None, self.spawned);
+        self.spawned = self.spawned.wrapping_add(1);
+        self.insert(Entity::new(id, None, 0, state.snapped()));
+        id
+    }
+
+    /// Adds an entity that `player` drives and predicts.
+    pub fn spawn_for(&mut self, player: PlayerId, state: G::State) -> EntityId {
+        let id = self.spawn(state);
+        if self.predict(player, id)
+            && let Some(entity) = self.get_mut(id)
+        {
+            entity.player = Some(player);
+        }
+        id
+    }
+
+    pub(super) fn insert(&mut self, entity: Entity<G::State>) {
+        if self.entities.len() < MAX_ENTITIES
+            && let Err(at) = search(&self.entities, entity.id)
+        {
+            self.entities.insert(at, entity);
+        }
+    }
+
+    /// Removes an entity and returns its last state.
+    pub fn remove(&mut self, id: EntityId) -> Option<G::State> {
+        let entity = self.entities.remove(search(&self.entities, id).ok()?);
+        if self.keepers.remove(&id).is_some() {
+            self.seats.values_mut().for_each(|seat| seat.members.retain(|&member| member != id));
+        }
+        Some(entity.state)
+    }
+
+    /// The entities that `player` predicts.
+    pub fn predicted_by(&self, player: PlayerId) -> &[EntityId] {
+        self.seats.get(&player).map_or(&[], |seat| &seat.members)
+    }
+
+    /// Has `player` predict an entity, with its `owner` fields, from the next tick on.
+    ///
+    /// Several players can predict one entity. Each steps a copy, and the step that counts is that
+    /// of the player who drives it, or else of the one named last here. Returns false if either
+    /// does not exist, or if the player's set is full: 16 entities, or 176 numbers.
+    pub fn predict(&mut self, player: PlayerId, id: EntityId) -> bool {
+        let (Some(entity), Some(seat)) = (self.get(id), self.seats.get(&player)) else {
+            return false;
+        };
+        let keeper = entity.player.unwrap_or(player);
+        if let Err(at) = seat.members.binary_search(&id) {
+            let members = seat.members.iter().filter_map(|&member| self.get(member));
+            if seat.spectator || !fits(members.chain([entity]).map(|entity| &entity.state)) {
+                return false;
+            }
+            self.seats.entry(player).and_modify(|seat| seat.members.insert(at, id));
+        }
+        self.keepers.insert(id, keeper);
+        true
+    }
+
+    /// Has `player` interpolate an entity again, unless it drives it.
+    pub fn stop_predicting(&mut self, player: PlayerId, id: EntityId) {
+        if self.get(id).is_some_and(|entity| entity.player != Some(player)) {
+            self.release(player, id);
+        }
+    }
+
+    pub(super) fn release(&mut self, player: PlayerId, id: EntityId) {
+        self.seats.entry(player).and_modify(|seat| seat.members.retain(|&member| member != id));
+        if self.keepers.get(&id) == Some(&player) {
+            match self.seats.iter().find(|(_, seat)| seat.members.contains(&id)) {
+                Some((&next, _)) => self.keepers.insert(id, next),
+                None => self.keepers.remove(&id),
+            };
+        }
+    }
+
+    /// The effects that this tick's steps raised, each with the entity that raised it.
+    pub fn effects(&self) -> &[(EntityId, G::Effect)] {
+        &self.effects
+    }
+
+    /// The shots that this tick's steps fired, each judged as its shooter drew the world.
+    pub fn shots(&self) -> &[Shot] {
+        &self.shots
+    }
+
+    /// The world as `player` drew it when it made this tick's input, for casts of your own.
+    ///
+    /// An input says what was drawn when it has a `press` in it, or when its step shoots.
+    pub fn seen_by(&self, player: PlayerId) -> Option<(&Scene<G::State>, Receipt)> {
+        let seat = self.seats.get(&player)?;
+        Some((&seat.scene, seat.receipt?))
+    }
+
+    /// Sends an event, reliably and in order, stamped with this tick.
+    pub fn send(&mut self, to: Audience, event: G::Event) {
+        if self.events.len() < MAX_EVENTS {
+            self.events.push((to, event));
+        }
+    }
+
+    /// Ends the match after this tick. The room closes, and its clients are told.
+    pub fn end_match(&mut self) {
+        self.ended = true;
+    }
+
+    /// Puts what the rules changed back on its exact grid.
+    pub(super) fn snap(&mut self) {
+        let snap = |entity: &mut Entity<G::State>| entity.state = entity.state.snapped();
+        match &mut self.unsnapped {
+            Some(ids) => {
+                for id in ids.drain(..) {
+                    search(&self.entities, id)
+                        .into_iter()
+                        .for_each(|at| snap(&mut self.entities[at]));
+                }
+            }
+            None => {
+                self.entities.iter_mut().for_each(snap);
+                self.unsnapped = Some(Vec::new());
+            }
+        }
+    }
+}
