@@ -1,1 +1,16 @@
-//! Foretick's messages, codecs and link model.
+//! Foretick's messages, codecs and link model. docs/wire.md describes the formats.
+//!
+//! Nothing here reads a clock or does I/O, and no decoder panics, whatever it is given.
+
+#[cfg(test)]
+extern crate foretick_shared_sim as foretick;
+
+pub mod bits;
+pub mod control;
+pub mod input_log;
+pub mod input_packet;
+pub mod link;
+pub mod record;
+pub mod setup;
+pub mod snapshot;
+pub mod text;

@@ -1,0 +1,237 @@
+//! One player's inputs by tick, and the rule for which of them a tick runs with.
+//!
+//! The server and the client share this, so a replay makes the same choices as the server did.
+
+use foretick_shared_sim::replicate::{Lane, Role, Schema, pack_into, unpack_from};
+use foretick_shared_sim::{Replicate, Tick, TickRing};
+
+use crate::control::Pace;
+
+/// The most lanes in an input.
+pub const MAX_INPUT_LANES: usize = 24;
+/// The most ticks that a client runs ahead of the newest snapshot, and so the longest replay.
+pub const MAX_AHEAD: i32 = 192;
+/// The most inputs in one packet, and the most ticks that a press may be late and still act.
+pub const REPEATED: i32 = 32;
+/// A missing input repeats the last one for this long, and then lets go.
+const HOLD_MS: u32 = 150;
+
+/// What a client had drawn when it made an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Claim {
+    /// The drawn moment, rounded down.
+    pub tick: Tick,
+    /// The rest of it, in 256ths of a tick.
+    pub fraction: u8,
+    /// The two snapshots that it was drawn from. The client had none between them.
+    pub between: [Tick; 2],
+    /// The newest snapshot that the client had.
+    pub newest: Tick,
+}
+
+/// An input on its exact grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PackedInput {
+    /// Its lanes, then zeros.
+    pub lanes: [i32; MAX_INPUT_LANES],
+    /// What was drawn, if the input may need it.
+    pub claim: Option<Claim>,
+}
+
+impl PackedInput {
+    /// Quantises an input.
+    #[inline]
+    pub fn pack<I: Replicate>(input: &I) -> Self {
+        const {
+            assert!(I::KINDS == 1, "a game's Input must be a struct");
+            assert!(I::MOST_LANES <= MAX_INPUT_LANES, "a game's Input may hold at most 24 numbers");
+        }
+        let mut packed = Self::default();
+        pack_into(input, &mut packed.lanes);
+        packed
+    }
+
+    /// The input that a step sees.
+    #[inline]
+    pub fn unpack<I: Replicate>(&self) -> I {
+        unpack_from(0, &self.lanes)
+    }
+}
+
+/// The lanes of a game's input.
+#[derive(Clone, Debug)]
+pub struct InputLayout {
+    /// The lanes.
+    pub lanes: Vec<Lane>,
+    neutral: PackedInput,
+}
+
+impl InputLayout {
+    /// That of `I`.
+    pub fn of<I: Replicate + Default>() -> Self {
+        Self {
+            lanes: Schema::of::<I>().kinds.swap_remove(0).lanes,
+            neutral: PackedInput::pack(&I::default()),
+        }
+    }
+
+    /// The lanes that have this role.
+    #[inline]
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.lanes.len()).filter(move |&at| self.lanes[at].role == role)
+    }
+
+    /// Whether an input has a press in it.
+    #[inline]
+    pub fn presses(&self, input: &PackedInput) -> bool {
+        self.with_role(Role::Press).any(|at| input.lanes[at] != 0)
+    }
+}
+
+/// What one tick runs with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resolved {
+    /// The input.
+    pub input: PackedInput,
+    /// The tick for which it was made.
+    pub made_for: Tick,
+    /// Whether the tick's own input was missing.
+    pub stand_in: bool,
+}
+
+/// How far a player's inputs have been used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Used {
+    /// Ticks from the newest input that has been used to the latest tick run. It stops counting
+    /// once that input is too old to matter.
+    pub behind: u8,
+}
+
+impl Used {
+    /// Before any input.
+    pub const NONE: Used = Used { behind: u8::MAX };
+}
+
+/// The recent inputs of one player.
+#[derive(Clone, Debug)]
+pub struct InputLog {
+    ring: TickRing<PackedInput>,
+    /// The newest input that has been used, whose look direction outlasts any gap.
+    last: Option<PackedInput>,
+    hold: i32,
+}
+
+impl InputLog {
+    /// An empty log.
+    pub fn new(pace: Pace) -> Self {
+        Self {
+            ring: TickRing::new((MAX_AHEAD + 2 * REPEATED) as usize),
+            last: None,
+            hold: pace.ticks(HOLD_MS),
+        }
+    }
+
+    /// The input made for a tick.
+    #[inline]
+    pub fn get(&self, tick: Tick) -> Option<&PackedInput> {
+        self.ring.get(tick)
+    }
+
+    /// Stores the input made for a tick.
+    #[inline]
+    pub fn insert(&mut self, tick: Tick, input: PackedInput) {
+        self.ring.insert(tick, input);
+    }
+
+    /// Chooses the input for `tick`, and moves `used` on by one tick.
+    ///
+    /// That is the tick's own input if it is here. A press that came late acts now, once, with the
+    /// aim that it was made with. With nothing new, the last input is held briefly and then let go.
+    pub fn resolve(&mut self, layout: &InputLayout, tick: Tick, used: &mut Used) -> Resolved {
+        let unused = (0..=i32::from(used.behind).min(REPEATED - 1)).map(|age| tick - age);
+        let mut chosen: Option<(Tick, PackedInput)> = None;
+        used.behind = used.behind.saturating_add(1);
+        for (made_for, input) in unused.filter_map(|tick| Some((tick, self.ring.get(tick)?))) {
+            match &mut chosen {
+                None => {
+                    used.behind = (tick - made_for) as u8;
+                    self.last = Some(*input);
+                    chosen = Some((made_for, *input));
+                }
+                Some((_, newer)) if layout.presses(newer) => {
+                    layout.with_role(Role::Press).for_each(|at| newer.lanes[at] |= input.lanes[at]);
+                }
+                Some(newer) if layout.presses(input) => *newer = (made_for, *input),
+                Some(_) => {}
+            }
+        }
+        let (made_for, input) =
+            chosen.unwrap_or_else(|| (tick, self.stand_in(layout, tick, *used)));
+        Resolved { input, made_for, stand_in: used.behind > 0 }
+    }
+
+    fn stand_in(&self, layout: &InputLayout, tick: Tick, used: Used) -> PackedInput {
+        let behind = i32::from(used.behind);
+        let mut input = layout.neutral;
+        if let Some(last) = self.ring.get(tick - behind).or(self.last.as_ref()) {
+            for (at, lane) in layout.lanes.iter().enumerate() {
+                if lane.is_angle() || (behind <= self.hold && lane.role != Role::Press) {
+                    input.lanes[at] = last.lanes[at];
+                }
+            }
+        }
+        input
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    #[derive(Clone, Debug, Default, PartialEq, Replicate)]
+    pub struct Pad {
+        #[net(precision = 0.01, min = -1.0, max = 1.0)]
+        pub push: f32,
+        #[net(angle, precision = 0.01)]
+        pub yaw: f32,
+        #[net(press)]
+        pub fire: bool,
+    }
+
+    pub fn log() -> (InputLog, InputLayout) {
+        let pace = Pace { tick_rate: 60.try_into().unwrap(), interval: 1.try_into().unwrap() };
+        (InputLog::new(pace), InputLayout::of::<Pad>())
+    }
+
+    fn pad(yaw: f32, fire: bool) -> PackedInput {
+        PackedInput::pack(&Pad { push: 1.0, yaw, fire })
+    }
+
+    #[test]
+    fn a_missing_input_is_held_briefly_and_then_only_its_aim_is_kept() {
+        let ((mut log, layout), mut used) = (log(), Used::NONE);
+        log.insert(Tick(0), pad(90.0, true));
+        let ticks: Vec<_> =
+            (0..600).map(|tick| log.resolve(&layout, Tick(tick), &mut used)).collect();
+        assert_eq!((ticks[0].input, ticks[0].stand_in), (pad(90.0, true), false));
+        assert!(ticks[1..=9].iter().all(|tick| tick.stand_in && tick.input == pad(90.0, false)));
+        let idle = Pad { yaw: 90.0, ..Pad::default() };
+        assert!(ticks[10..].iter().all(|tick| tick.stand_in && tick.input.unpack::<Pad>() == idle));
+    }
+
+    #[test]
+    fn a_late_press_acts_once_with_its_own_aim() {
+        let ((mut log, layout), mut used) = (log(), Used::NONE);
+        log.insert(Tick(0), pad(0.0, false));
+        let mut ticks: Vec<_> =
+            (0..3).map(|tick| log.resolve(&layout, Tick(tick), &mut used)).collect();
+        (1..6).for_each(|tick| log.insert(Tick(tick), pad(tick as f32 * 22.5, tick == 1)));
+        ticks.extend((3..6).map(|tick| log.resolve(&layout, Tick(tick), &mut used)));
+        let fired: Vec<_> = (0..6).filter(|&tick| layout.presses(&ticks[tick].input)).collect();
+        assert_eq!(fired, [3]);
+        assert_eq!(
+            ticks[3],
+            Resolved { input: pad(22.5, true), made_for: Tick(1), stand_in: false }
+        );
+    }
+}

@@ -1,0 +1,27 @@
+//! The datagram that the server sends to each client: a [`Header`], the client's own set exactly,
+//! and then the entities that it watches.
+//!
+//! Everything is coded against earlier snapshots that the client has acked, and against nothing
+//! else, so each datagram decodes whatever became of those around it.
+
+mod codebook;
+mod codes;
+mod exact;
+mod header;
+mod motion;
+mod sample;
+mod segment;
+mod trainer;
+
+pub use codebook::{Codebook, EDITION_BITS, EDITIONS};
+pub use exact::{ExactSet, Status};
+pub use header::{Echo, Header, MAX_ECHOES};
+pub use motion::{Ages, Baselines, ViewLayout};
+pub use sample::{EXTRAPOLATE_MS, Identity, Sample, draw};
+pub use segment::{Op, Segments};
+pub use trainer::Trainer;
+
+/// How many ticks back a baseline, or a rewind, can reach.
+pub const WINDOW: u32 = 128;
+/// What a QUIC datagram holds on any path, in bytes, less a WebTransport prefix.
+pub const MAX_DATAGRAM: usize = 1150;

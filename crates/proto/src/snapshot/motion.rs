@@ -1,0 +1,323 @@
+//! One watched entity's record: each lane guessed from earlier samples, and the error coded.
+
+use foretick_shared_sim::replicate::Schema;
+
+use super::codebook::{Choice, Codebook};
+use super::codes::{FAMILY, class_of};
+use super::{Identity, WINDOW};
+use crate::bits::{BitReader, BitWriter};
+
+/// Samples closer than this many ticks give a velocity that is mostly rounding noise.
+const SPACING: u32 = 2;
+/// The sizes of the parts of a context: age, speed, bend, and how the lane before went.
+pub(super) const SHAPE: [usize; 4] = [7, 4, 6, 3];
+/// The contexts of one lane.
+pub(super) const CONTEXTS: usize = SHAPE[0] * SHAPE[1] * SHAPE[2] * SHAPE[3];
+/// The guesses to choose from: shares, in eighths, of the newer and the older velocity carried
+/// forward, and of the bend between them.
+pub(super) const GUESSES: [[i64; 3]; 8] =
+    [[8, 0, 0], [0, 0, 0], [4, 0, 0], [4, 4, 0], [8, 0, 3], [8, 0, 5], [8, 0, 8], [6, 0, 2]];
+
+/// The ages in ticks of up to three baselines, newest first, then zeros.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ages(pub [u8; 3]);
+
+impl Ages {
+    /// Chooses from the samples that a client holds, where bit `n` stands for age `n`.
+    ///
+    /// As acks come in each choice can only get newer, so a client may forget what is older.
+    #[inline]
+    pub fn choose(held: u128) -> Option<Self> {
+        let mut rest = held & !1;
+        let ages = [(); 3].map(|()| {
+            let age = rest.trailing_zeros();
+            rest &= u128::MAX.checked_shl(age + SPACING).unwrap_or(0);
+            (age % WINDOW) as u8
+        });
+        (ages[0] != 0).then_some(Self(ages))
+    }
+
+    pub(super) fn gaps(self) -> [u32; 3] {
+        let [a, b, c] = self.0.map(u32::from);
+        [a, b.saturating_sub(a), c.saturating_sub(b)]
+    }
+
+    pub(super) fn from_gaps([a, b, c]: [u32; 3]) -> Option<Self> {
+        let valid = a > 0 && (b > 0 || c == 0) && a + b + c < WINDOW;
+        valid.then_some(Self(
+            [a, if b > 0 { a + b } else { 0 }, if c > 0 { a + b + c } else { 0 }]
+                .map(|age| age as u8),
+        ))
+    }
+}
+
+/// What a set of ages implies for every lane, in fixed point with 12 fraction bits.
+#[derive(Clone, Copy, Debug)]
+pub struct Baselines {
+    /// The ages.
+    pub ages: Ages,
+    age_class: usize,
+    /// One over the newer and the older gap.
+    per_tick: [i64; 2],
+    /// The ticks to carry a velocity forward, and the same for a change of velocity, in 16ths.
+    reach: [i64; 2],
+}
+
+impl Baselines {
+    /// Works it out.
+    pub fn new(ages: Ages) -> Self {
+        let [age, newer, older] = ages.gaps().map(i64::from);
+        let inverse = |gap: i64| 4096i64.checked_div(gap).unwrap_or(0);
+        let bend = if older > 0 { 16 * age * (age + newer) / (newer + older) } else { 0 };
+        let age_class = [2, 3, 5, 7, 11, 19].iter().filter(|&&limit| age >= limit).count();
+        Self {
+            ages,
+            age_class,
+            per_tick: [inverse(newer), inverse(older)],
+            reach: [16 * age, bend.min(4096)],
+        }
+    }
+
+    /// The ages to look up. Where there are fewer than three, the oldest stands in.
+    #[inline]
+    pub fn lookups(&self) -> [i64; 3] {
+        let [a, b, c] = self.ages.0;
+        [a, b.max(a), c.max(b).max(a)].map(i64::from)
+    }
+}
+
+/// A lane that onlookers get.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ViewLane {
+    /// The high bits that it does not use.
+    spare: u32,
+    smooth: bool,
+    /// Its first context in a codebook.
+    contexts: usize,
+}
+
+impl ViewLane {
+    #[inline]
+    fn wrap(self, value: i32) -> i32 {
+        (value << self.spare) >> self.spare
+    }
+}
+
+/// How one lane has been moving.
+#[derive(Clone, Copy)]
+pub(super) struct Motion {
+    lane: ViewLane,
+    latest: i32,
+    /// The newer velocity, the older one and their difference, each carried forward to now.
+    terms: [i64; 3],
+    context: usize,
+}
+
+impl Motion {
+    #[inline]
+    fn new(lane: ViewLane, baselines: &Baselines, [latest, earlier, earliest]: [i32; 3]) -> Self {
+        let velocity =
+            |to: i32, from: i32, per_tick| i64::from(lane.wrap(to.wrapping_sub(from))) * per_tick;
+        let newer = velocity(latest, earlier, baselines.per_tick[0]);
+        let older = if baselines.per_tick[1] == 0 {
+            newer
+        } else {
+            velocity(earlier, earliest, baselines.per_tick[1])
+        };
+        // Both are classed in half steps a tick, the least that samples two ticks apart can show.
+        let width = |value: i64| 64 - (value.unsigned_abs() >> 11).leading_zeros() as usize;
+        let (speed, bend) =
+            ((width(newer) / 2).min(SHAPE[1] - 1), width(newer - older).min(SHAPE[2] - 1));
+        let [reach, bend_reach] = baselines.reach;
+        Self {
+            lane,
+            latest,
+            terms: [newer * reach, older * reach, (newer - older) * bend_reach],
+            context: lane.contexts
+                + ((baselines.age_class * SHAPE[1] + speed) * SHAPE[2] + bend) * SHAPE[3],
+        }
+    }
+
+    #[inline]
+    fn guess(&self, guess: u8) -> i32 {
+        let shares = GUESSES[usize::from(guess) % GUESSES.len()];
+        let sum = shares[0] * self.terms[0] + shares[1] * self.terms[1] + shares[2] * self.terms[2];
+        self.latest.wrapping_add(((sum + (1 << 18)) >> 19) as i32)
+    }
+
+    #[inline]
+    pub fn residual(&self, guess: u8, value: i32) -> i32 {
+        self.lane.wrap(value.wrapping_sub(self.guess(guess)))
+    }
+}
+
+/// One lane's surprise is the best hint of the next one's: a turn shows in x, z and yaw alike.
+#[inline]
+fn surprise(residual: i32) -> usize {
+    (class_of(residual) / 2).min(SHAPE[3] - 1)
+}
+
+/// A lane that has been still. One bit says that all such lanes of an entity still are.
+#[inline]
+fn calm(lane: ViewLane, past: [i32; 3]) -> bool {
+    !lane.smooth || (past[0] == past[1] && past[1] == past[2])
+}
+
+/// The lanes that onlookers get of each kind, and the coding of them.
+#[derive(Clone, Debug)]
+pub struct ViewLayout {
+    /// The schema that it came from.
+    pub schema: Schema,
+    kinds: Vec<Vec<ViewLane>>,
+    pub(super) contexts: usize,
+}
+
+impl ViewLayout {
+    /// The layout of a schema.
+    pub fn new(schema: Schema) -> Self {
+        let mut contexts = 0;
+        let mut lane = |(_, lane): (usize, &foretick_shared_sim::replicate::Lane)| {
+            let view = ViewLane {
+                spare: 32 - u32::from(lane.view_bits()),
+                smooth: lane.blends(),
+                contexts,
+            };
+            contexts += if view.smooth { CONTEXTS } else { 0 };
+            view
+        };
+        let kinds =
+            schema.kinds.iter().map(|kind| kind.public().map(&mut lane).collect()).collect();
+        Self { schema, kinds, contexts }
+    }
+
+    /// The lanes that onlookers get of a kind.
+    #[inline]
+    pub fn width(&self, kind: u8) -> usize {
+        self.kinds[usize::from(kind)].len()
+    }
+
+    /// That of the widest kind.
+    pub fn widest(&self) -> usize {
+        self.kinds.iter().map(Vec::len).max().unwrap_or(0)
+    }
+
+    /// Each lane of a kind, with its three baselines.
+    #[inline]
+    fn lanes<'a>(
+        &'a self,
+        kind: u8,
+        [a, b, c]: [&'a [i32]; 3],
+    ) -> impl Iterator<Item = (ViewLane, [i32; 3])> {
+        self.kinds[usize::from(kind)]
+            .iter()
+            .zip(a)
+            .zip(b)
+            .zip(c)
+            .map(|(((&lane, &a), &b), &c)| (lane, [a, b, c]))
+    }
+
+    /// Writes an entity that the client has no baseline for.
+    pub fn write_full(
+        &self,
+        out: &mut BitWriter,
+        identity: Identity,
+        resting: bool,
+        lanes: &[i32],
+    ) {
+        identity.write(out);
+        out.flag(resting);
+        lanes[..self.width(identity.kind)].iter().for_each(|&lane| out.sized(lane));
+    }
+
+    /// Reads what follows the identity in a full record, and returns whether it rests.
+    pub fn read_full(&self, bits: &mut BitReader<'_>, kind: u8, lanes: &mut [i32]) -> bool {
+        let resting = bits.flag();
+        lanes[..self.width(kind)].fill_with(|| bits.sized());
+        resting
+    }
+
+    /// Writes an entity's `lanes` against its `past` ones.
+    #[inline]
+    pub fn write_delta(
+        &self,
+        out: &mut BitWriter,
+        (book, baselines): (&Codebook, &Baselines),
+        kind: u8,
+        past: [&[i32]; 3],
+        resting: bool,
+        lanes: &[i32],
+    ) {
+        let all = || self.lanes(kind, past).zip(lanes);
+        let stirred =
+            resting || all().any(|((lane, past), &now)| now != past[0] && calm(lane, past));
+        if out.flag(stirred)
+            && out.flag(resting)
+            && out.flag(all().all(|((_, past), &now)| now == past[0]))
+        {
+            return;
+        }
+        let mut before = 0;
+        for ((lane, past), &now) in all() {
+            if !calm(lane, past) {
+                let motion = Motion::new(lane, baselines, past);
+                let Choice { guess, code } = book.choice(motion.context + before);
+                let residual = motion.residual(guess, now);
+                FAMILY[usize::from(code)].write(out, residual);
+                before = surprise(residual);
+            } else if stirred && out.flag(now != past[0]) {
+                out.signed(lane.wrap(now.wrapping_sub(past[0])), if lane.smooth { 5 } else { 1 });
+            }
+        }
+    }
+
+    /// Reads what [`ViewLayout::write_delta`] wrote, and returns whether the entity rests.
+    #[inline]
+    pub fn read_delta(
+        &self,
+        bits: &mut BitReader<'_>,
+        (book, baselines): (&Codebook, &Baselines),
+        kind: u8,
+        past: [&[i32]; 3],
+        lanes: &mut [i32],
+    ) -> bool {
+        let stirred = bits.flag();
+        let resting = stirred && bits.flag();
+        let unchanged = resting && bits.flag();
+        let (family, mut before) = (FAMILY.as_slice(), 0);
+        for ((lane, past), now) in self.lanes(kind, past).zip(lanes) {
+            *now = if unchanged {
+                past[0]
+            } else if !calm(lane, past) {
+                let motion = Motion::new(lane, baselines, past);
+                let Choice { guess, code } = book.choice(motion.context + before);
+                let residual = family[usize::from(code)].read(bits);
+                before = surprise(residual);
+                lane.wrap(motion.guess(guess).wrapping_add(residual))
+            } else if stirred && bits.flag() {
+                lane.wrap(past[0].wrapping_add(bits.signed(if lane.smooth { 5 } else { 1 })))
+            } else {
+                past[0]
+            };
+        }
+        resting
+    }
+
+    /// Visits each lane that would be entropy-coded, with its context, motion and value.
+    pub(super) fn each_coded(
+        &self,
+        (book, baselines): (&Codebook, &Baselines),
+        kind: u8,
+        past: [&[i32]; 3],
+        lanes: &[i32],
+        mut visit: impl FnMut(usize, &Motion, i32),
+    ) {
+        let mut before = 0;
+        for ((lane, past), &now) in
+            self.lanes(kind, past).zip(lanes).filter(|((lane, past), _)| !calm(*lane, *past))
+        {
+            let motion = Motion::new(lane, baselines, past);
+            visit(motion.context + before, &motion, now);
+            before = surprise(motion.residual(book.choice(motion.context + before).guess, now));
+        }
+    }
+}
