@@ -1,0 +1,116 @@
+//! Moving along the ground, and up steps.
+
+use arrayvec::ArrayVec;
+use glam::DVec3;
+
+use super::Character;
+use super::ground::Ground;
+use crate::movement::collide::{GRAZE, Plane, Planes, Reach, TINY, Touch};
+
+pub(super) const ROUNDS: usize = 6;
+
+/// Where a stride ended, and what was in its way.
+struct Stride<'a> {
+    end: DVec3,
+    walls: ArrayVec<Touch<'a>, ROUNDS>,
+    /// The level gradient of the ground that it last met.
+    uphill: DVec3,
+}
+
+impl<'a> Character<'_, 'a> {
+    /// Walks by the level vector `stride`. Slopes change only its height, so the heading is kept.
+    pub(super) fn walk(&mut self, stride: DVec3) {
+        let mut taken = self.stride(self.centre, stride);
+        match self.step_up(stride, &taken) {
+            Some((raised, ground)) => {
+                (self.centre, self.ground) = (ground.touch.at, Some(ground));
+                taken = raised;
+            }
+            None => {
+                self.centre = taken.end;
+                self.stick(stride);
+            }
+        }
+        if !taken.walls.is_empty() {
+            let mut walls = Planes::default();
+            taken.walls.iter().for_each(|touch| walls.add(self.meet(touch)));
+            self.velocity =
+                upright(&walls, taken.end, taken.uphill).clip(taken.end, self.velocity.with_y(0.0));
+        }
+    }
+
+    #[inline]
+    fn stride(&mut self, from: DVec3, stride: DVec3) -> Stride<'a> {
+        let goal = from + stride;
+        let mut taken = Stride { end: from, walls: ArrayVec::new(), uphill: DVec3::ZERO };
+        let mut walls = Planes::default();
+        let mut delta = stride;
+        for _ in 0..ROUNDS {
+            if delta.length_squared() < TINY * TINY {
+                break;
+            }
+            let Some(touch) = self.nearby.sweep(taken.end, delta, Reach::Solids) else {
+                taken.end += delta;
+                break;
+            };
+            taken.end = touch.at;
+            let normal = touch.gap.normal;
+            if self.slope.walkable(normal) {
+                taken.uphill = normal.with_y(0.0) / -normal.y;
+            } else {
+                walls.add(touch.plane());
+                taken.walls.push(touch);
+            }
+            let level = upright(&walls, taken.end, taken.uphill)
+                .steer(taken.end, (goal - taken.end).with_y(0.0));
+            delta = level.with_y(level.dot(taken.uphill));
+        }
+        taken
+    }
+
+    /// Tries the stride again from higher up. It is kept if it gets farther and lands on ground.
+    #[inline]
+    fn step_up(&mut self, stride: DVec3, flat: &Stride<'a>) -> Option<(Stride<'a>, Ground<'a>)> {
+        let blocker = flat.walls.iter().find(|touch| {
+            touch.gap.normal.y > -0.5
+                && touch.point().y <= self.step_limit(self.sole(touch.at))
+                && !self.shoves(touch)
+        })?;
+        // One long stride can reach the stair after this one.
+        let (start, sole) = (self.centre, self.sole(blocker.at));
+        let limit = self.step_limit(if self.is_ledge(blocker) {
+            sole.max(blocker.point().y)
+        } else {
+            sole
+        });
+
+        let up = DVec3::Y * (limit - self.sole(start));
+        let top = self.nearby.slide(start, up, Reach::Solids);
+        let raised = self.stride(top, stride + (start - top).with_y(0.0));
+        let length = stride.length();
+        let farther =
+            |end: DVec3| (end - flat.end).dot(stride) > (0.01 * length).min(GRAZE) * length;
+        if !farther(raised.end) {
+            return None;
+        }
+        let ground =
+            self.settle(raised.end, raised.end.y - start.y + self.snap_depth(length), length)?;
+        (ground.height <= limit && farther(ground.touch.at)).then_some((raised, ground))
+    }
+}
+
+/// The walls as they are met by one who keeps to a slope through `at`: each becomes the upright
+/// plane through the line where the two cross. So a steep face is never climbed, and a ceiling
+/// never presses down.
+fn upright(walls: &Planes, at: DVec3, uphill: DVec3) -> Planes {
+    walls.filter_map(|wall| {
+        let level = wall.normal.with_y(0.0) + uphill * wall.normal.y;
+        let scale = Some(level.length()).filter(|&length| length > 1e-6)?.recip();
+        let normal = level * scale;
+        Some(Plane {
+            normal,
+            least: normal.dot(at) - wall.gap(at) * scale,
+            speed: wall.speed * scale,
+        })
+    })
+}

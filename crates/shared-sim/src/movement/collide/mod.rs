@@ -1,0 +1,35 @@
+//! Distances and sweeps.
+//!
+//! Everything rests on one fact: the gap between two convex things is a convex function of where
+//! one of them is. So the plane at any contact is a safe bound on the gap everywhere else. Sweeps
+//! step from bound to bound, and a move that keeps to a contact's plane cannot meet it again.
+//!
+//! The arithmetic is `f64` and relative to whatever moves.
+
+mod bounds;
+mod convex;
+mod cuboid;
+mod nearby;
+mod obstacle;
+mod planes;
+mod release;
+mod tree;
+mod triangle;
+
+pub(super) use bounds::Bounds;
+pub(super) use convex::{Convex, Gap};
+pub(super) use nearby::Nearby;
+pub(super) use obstacle::{Obstacle, Reach, Touch};
+pub(super) use planes::{Plane, Planes};
+pub(super) use release::Release;
+pub(super) use tree::Tree;
+pub(super) use triangle::Triangle;
+
+/// Just over the most that snapping a position can add to an overlap, in metres.
+pub(super) const GRAIN: f64 = 1e-4;
+
+/// How deep an edge may be grazed without being hit, in metres. It hides the seams in a surface.
+pub(super) const GRAZE: f64 = 2.5e-4;
+
+/// A length that is only rounding error, in metres.
+pub(super) const TINY: f64 = 1e-9;

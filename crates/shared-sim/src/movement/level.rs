@@ -1,0 +1,184 @@
+//! The part of the world that never moves.
+
+use std::fmt;
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use super::collide::{Bounds, Convex, Tree, Triangle};
+use super::limits::FARTHEST;
+use super::{Layers, Mesh, Pose, SettingError, Shape};
+
+/// A shape fixed in a level, beside its mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Collider {
+    /// Its shape.
+    pub shape: Shape,
+    /// Where it is.
+    pub pose: Pose,
+    /// The layers that it is in.
+    pub layers: Layers,
+    /// Whether it only shows up in [`Level::triggers`], and blocks nothing.
+    pub trigger: bool,
+}
+
+impl Collider {
+    /// The most colliders that a level may have.
+    pub const MAX: usize = 65_536;
+
+    /// A collider that blocks, in [`Layers::LEVEL`].
+    pub fn solid(shape: Shape, pose: Pose) -> Self {
+        Self { shape, pose, layers: Layers::LEVEL, trigger: false }
+    }
+
+    /// A trigger volume, in [`Layers::LEVEL`].
+    pub fn trigger(shape: Shape, pose: Pose) -> Self {
+        Self { trigger: true, ..Self::solid(shape, pose) }
+    }
+}
+
+/// Why a mesh or a collider cannot make a level.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum LevelError {
+    /// It has this many triangles, more than [`Mesh::MAX_TRIANGLES`].
+    #[error("the level has {0} triangles, and the limit is {limit}", limit = Mesh::MAX_TRIANGLES)]
+    TooManyTriangles(usize),
+    /// It has this many colliders, more than [`Collider::MAX`].
+    #[error("the level has {0} colliders, and the limit is {limit}", limit = Collider::MAX)]
+    TooManyColliders(usize),
+    /// The triangle with this index names a vertex that is not there.
+    #[error("triangle {0} names a vertex that is not there")]
+    MissingVertex(usize),
+    /// The triangle with this index has a corner that is not a number, or is over 100 km out.
+    #[error("triangle {0} has a corner that is not a number or is over 100 km from the origin")]
+    BadVertex(usize),
+    /// The collider with this index has a pose that is not a number, or is over 100 km out.
+    #[error("collider {0} has a pose that is not a number or is over 100 km from the origin")]
+    BadPose(usize),
+    /// The collider with this index has a bad size.
+    #[error("collider {0}: {1}")]
+    BadShape(usize, SettingError),
+}
+
+/// A collider, ready for queries.
+#[derive(Clone, Debug)]
+pub(crate) struct Fixture {
+    pub convex: Convex,
+    pub centre: DVec3,
+    layers: Layers,
+    /// Its index among the colliders, if it is a trigger.
+    trigger: Option<usize>,
+}
+
+impl Fixture {
+    pub fn lone(shape: &Shape, pose: &Pose) -> Self {
+        Self {
+            convex: Convex::new(shape, pose),
+            centre: pose.position,
+            layers: Layers::ALL,
+            trigger: None,
+        }
+    }
+
+    fn new(index: usize, collider: &Collider) -> Result<Self, LevelError> {
+        let Collider { shape, pose, layers, trigger } = *collider;
+        shape.validate().map_err(|error| LevelError::BadShape(index, error))?;
+        if !(in_range(pose.position) && pose.rotation.is_finite()) {
+            return Err(LevelError::BadPose(index));
+        }
+        Ok(Self { layers, trigger: trigger.then_some(index), ..Self::lone(&shape, &pose) })
+    }
+
+    fn bounds(&self) -> Bounds {
+        Bounds::around(self.centre, self.convex.extent())
+    }
+
+    #[inline]
+    pub fn blocks(&self, mask: Layers) -> bool {
+        self.trigger.is_none() && self.layers.meets(mask)
+    }
+}
+
+/// A level, ready to collide with. It never changes, so any number of rooms and threads can share one.
+#[derive(Clone)]
+pub struct Level {
+    pub(super) triangles: Tree<Triangle>,
+    pub(super) fixtures: Tree<Fixture>,
+    bounds: Bounds,
+}
+
+impl Level {
+    /// A level of one mesh, in [`Layers::LEVEL`]. Triangles with no area are dropped.
+    pub fn new(mesh: &Mesh) -> Result<Self, LevelError> {
+        Self::with_colliders(mesh, &[])
+    }
+
+    /// A level of a mesh, which may be empty, and further shapes.
+    pub fn with_colliders(mesh: &Mesh, colliders: &[Collider]) -> Result<Self, LevelError> {
+        if mesh.triangles.len() > Mesh::MAX_TRIANGLES {
+            return Err(LevelError::TooManyTriangles(mesh.triangles.len()));
+        }
+        if colliders.len() > Collider::MAX {
+            return Err(LevelError::TooManyColliders(colliders.len()));
+        }
+        let mut triangles = Vec::with_capacity(mesh.triangles.len());
+        for (index, corners) in mesh.triangles.iter().enumerate() {
+            let [Some(&a), Some(&b), Some(&c)] =
+                corners.map(|corner| mesh.vertices.get(corner as usize))
+            else {
+                return Err(LevelError::MissingVertex(index));
+            };
+            if ![a, b, c].iter().all(|corner| in_range(corner.as_dvec3())) {
+                return Err(LevelError::BadVertex(index));
+            }
+            triangles.extend(Triangle::new([a, b, c]));
+        }
+        let fixtures: Vec<_> = colliders
+            .iter()
+            .enumerate()
+            .map(|(index, collider)| Fixture::new(index, collider))
+            .collect::<Result<_, _>>()?;
+
+        let solid =
+            fixtures.iter().filter(|fixture| fixture.trigger.is_none()).map(Fixture::bounds);
+        let bounds = triangles.iter().map(Triangle::bounds).chain(solid).reduce(Bounds::union);
+        Ok(Self {
+            triangles: Tree::new(triangles, Triangle::bounds),
+            fixtures: Tree::new(fixtures, Fixture::bounds),
+            bounds: bounds.unwrap_or(Bounds::between(DVec3::ZERO, DVec3::ZERO)),
+        })
+    }
+
+    /// The least and the greatest corner of a box round all that blocks. Both are zero if nothing does.
+    pub fn bounds(&self) -> [DVec3; 2] {
+        [self.bounds.min, self.bounds.max]
+    }
+
+    /// Calls `inside` with the index, among the level's colliders, of each trigger in `mask` that
+    /// the shape overlaps.
+    pub fn triggers(&self, shape: &Shape, pose: Pose, mask: Layers, mut inside: impl FnMut(usize)) {
+        let convex = Convex::new(shape, &pose);
+        self.fixtures.overlapping(&Bounds::around(pose.position, convex.extent()), |fixture| {
+            if let Some(index) = fixture.trigger
+                && fixture.layers.meets(mask)
+                && convex.gap(&fixture.convex, fixture.centre - pose.position).distance < 0.0
+            {
+                inside(index);
+            }
+        });
+    }
+}
+
+impl fmt::Debug for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Level")
+            .field("triangles", &self.triangles.items().len())
+            .field("colliders", &self.fixtures.items().len())
+            .field("bounds", &self.bounds())
+            .finish()
+    }
+}
+
+fn in_range(point: DVec3) -> bool {
+    point.abs().cmple(DVec3::splat(FARTHEST)).all()
+}

@@ -1,0 +1,187 @@
+//! Finding places to stand.
+
+use glam::{DVec3, Vec2, Vec3};
+
+use super::collide::{Convex, Nearby, Reach};
+use super::{Level, PlayerInput, PlayerSettings, PlayerState, Ray, Surroundings, simulate};
+use crate::Rng;
+
+/// The most places that are tried.
+const SAMPLES: usize = 3000;
+
+/// Two places this far apart are on one floor if a character can walk from one to the other, in
+/// mean spacings of the places.
+const LINK: f64 = 3.0;
+
+/// The most others that a place tries to walk to.
+const NEIGHBOURS: usize = 6;
+
+const DT: f32 = 1.0 / 20.0;
+
+struct Place {
+    feet: DVec3,
+    /// A place on the same floor; following these ends at the floor's first place.
+    floor: usize,
+}
+
+impl Level {
+    /// Finds `count` places for a character to stand, spread over the largest floors that it can
+    /// walk across. Floors under a roof are preferred to roofs.
+    ///
+    /// The answer is the same on every machine, and a longer one starts with a shorter one. There
+    /// are fewer places only if the level has no more, and never more than 3000.
+    pub fn standing_places(&self, count: usize, settings: &PlayerSettings) -> Vec<DVec3> {
+        let (mut places, spacing) = self.sample(settings);
+        self.link(&mut places, spacing, settings);
+
+        let mut worth = vec![0; places.len()];
+        for index in 0..places.len() {
+            let up = Ray {
+                origin: places[index].feet + DVec3::Y * 0.1,
+                direction: Vec3::Y,
+                length: f32::INFINITY,
+            };
+            worth[floor_of(&mut places, index)] +=
+                if self.cast_ray(up, settings.mask).is_some() { 8 } else { 1 };
+        }
+        let best = worth.iter().copied().max().unwrap_or(0);
+        let mut good: Vec<_> = (0..places.len())
+            .map(|index| (worth[floor_of(&mut places, index)], places[index].feet))
+            .collect();
+        good.retain(|&(worth, _)| 2 * worth > best);
+        spread(good.into_iter().map(|(_, feet)| feet).collect(), count)
+    }
+
+    /// Places picked evenly over the walkable area, and their mean spacing.
+    fn sample(&self, settings: &PlayerSettings) -> (Vec<Place>, f64) {
+        let cos = f64::from(libm::cosf(settings.slope_limit.to_radians()));
+        let mut area = 0.0;
+        let mut patches = Vec::new();
+        for triangle in
+            self.triangles.items().iter().filter(|triangle| triangle.normal.y.abs() >= cos)
+        {
+            let [a, b, c] = triangle.seen_from(DVec3::ZERO);
+            area += (b - a).cross(c - a).length() / 2.0;
+            patches.push((area, [a, b, c]));
+        }
+        for fixture in self.fixtures.items().iter().filter(|fixture| fixture.blocks(settings.mask))
+        {
+            let half = fixture.convex.extent();
+            let corner = |x, z| fixture.centre + half * DVec3::new(x, 1.0, z);
+            for side in [1.0, -1.0] {
+                area += 2.0 * half.x * half.z;
+                patches.push((area, [corner(-1.0, -1.0), corner(1.0, 1.0), corner(side, -side)]));
+            }
+        }
+
+        let mut rng = Rng::new(0);
+        let mut places = Vec::new();
+        for sample in 0..SAMPLES {
+            let wanted = area * (sample as f64 + 0.5) / SAMPLES as f64;
+            let Some(&(_, [a, b, c])) =
+                patches.get(patches.partition_point(|patch| patch.0 < wanted))
+            else {
+                break;
+            };
+            let (u, v) = (f64::from(rng.between(0.0, 1.0)), f64::from(rng.between(0.0, 1.0)));
+            let (u, v) = if u + v > 1.0 { (1.0 - u, 1.0 - v) } else { (u, v) };
+            if let Some(feet) = self.stand_over(a + (b - a) * u + (c - a) * v, settings) {
+                places.push(Place { feet, floor: places.len() });
+            }
+        }
+        (places, (area / SAMPLES as f64).sqrt())
+    }
+
+    /// Where a character rests over `point`, if it has room and is not on an edge.
+    fn stand_over(&self, point: DVec3, settings: &PlayerSettings) -> Option<DVec3> {
+        let around = Surroundings::new(self);
+        let (radius, height) = (f64::from(settings.radius), f64::from(settings.height));
+        let capsule = Convex::upright(radius, height).grown(settings.skin.into());
+        let mut nearby = Nearby::new(&around, capsule, settings.mask, Reach::Level);
+        let above = point + DVec3::Y * (height / 2.0 + radius / 2.0 + f64::from(settings.skin));
+        if nearby.deepest(above, Reach::Level).is_some() {
+            return None;
+        }
+        let touch = nearby
+            .sweep(above, DVec3::NEG_Y * height, Reach::Level)
+            .filter(|touch| touch.gap.face)?;
+        let state = PlayerState::at(touch.at - DVec3::Y * (height / 2.0));
+        let (state, _) = simulate(&state, &PlayerInput::default(), settings, &around, DT);
+        state.grounded.then_some(state.position)
+    }
+
+    /// Joins the places between which a character can walk.
+    fn link(&self, places: &mut [Place], spacing: f64, settings: &PlayerSettings) {
+        let reach = (LINK * spacing).max(2.0);
+        for index in 0..places.len() {
+            let from = places[index].feet;
+            let mut near: Vec<_> = (0..places.len())
+                .map(|other| (from.distance_squared(places[other].feet), other))
+                .filter(|&(distance, other)| other != index && distance < reach * reach)
+                .collect();
+            near.sort_by(|a, b| a.0.total_cmp(&b.0));
+            for &(_, other) in near.iter().take(2 * NEIGHBOURS) {
+                let (a, b) = (floor_of(places, index), floor_of(places, other));
+                let to = places[other].feet;
+                if a != b && self.walks(from, to, settings) && self.walks(to, from, settings) {
+                    places[a.max(b)].floor = a.min(b);
+                }
+            }
+        }
+    }
+
+    /// Whether a character gets from one place to another in a straight line, on the ground.
+    fn walks(&self, from: DVec3, to: DVec3, settings: &PlayerSettings) -> bool {
+        let way = (to - from).with_y(0.0);
+        let ticks = (way.length() / f64::from(settings.radius) + 1.0).min(32.0) as u32;
+        let velocity = (way / (f64::from(ticks) * f64::from(DT))).as_vec3();
+        let settings = PlayerSettings { walk_speed: velocity.length(), ..*settings };
+        let input = PlayerInput {
+            movement: Vec2::new(velocity.x, -velocity.z).normalize_or_zero(),
+            ..PlayerInput::default()
+        };
+        let mut state = PlayerState { grounded: true, ..PlayerState::at(from) };
+        for _ in 0..ticks {
+            (state, _) = simulate(
+                &PlayerState { velocity, ..state },
+                &input,
+                &settings,
+                &Surroundings::new(self),
+                DT,
+            );
+            if !state.grounded {
+                return false;
+            }
+        }
+        state.position.distance(to) < f64::from(settings.radius)
+    }
+}
+
+fn floor_of(places: &mut [Place], index: usize) -> usize {
+    let mut floor = index;
+    // Each place points at an earlier one, so this ends.
+    while places[floor].floor < floor {
+        floor = places[floor].floor;
+    }
+    places[index].floor = floor;
+    floor
+}
+
+/// Starts near the middle, then takes each time the place that is farthest from those taken.
+fn spread(places: Vec<DVec3>, count: usize) -> Vec<DVec3> {
+    let middle = places.iter().sum::<DVec3>() / places.len() as f64;
+    let mut left: Vec<_> =
+        places.into_iter().map(|place| (-place.distance_squared(middle), place)).collect();
+    let mut taken = Vec::new();
+    while taken.len() < count
+        && let Some(best) = (0..left.len()).max_by(|&a, &b| left[a].0.total_cmp(&left[b].0))
+    {
+        let (_, place) = left.swap_remove(best);
+        for (room, other) in &mut left {
+            let distance = place.distance_squared(*other);
+            *room = if taken.is_empty() { distance } else { room.min(distance) };
+        }
+        taken.push(place);
+    }
+    taken
+}
