@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::collide::{Convex, Nearby, Reach};
+use super::collide::{Convex, Nearby, Obstacle, Reach};
 use super::{Level, PlayerInput, PlayerSettings, PlayerState, Ray, Surroundings, simulate};
 use crate::Rng;
 
@@ -105,6 +105,12 @@ impl Level {
         let touch = nearby
             .sweep(above, DVec3::NEG_Y * height, Reach::Level)
             .filter(|touch| touch.gap.face)?;
+        // The underside of a thin floor must not count as a second floor.
+        if matches!(touch.obstacle, Obstacle::Triangle(_))
+            && touch.gap.normal.dot(touch.point() - point).abs() > 0.01
+        {
+            return None;
+        }
         let state = PlayerState::at(touch.at - DVec3::Y * (height / 2.0));
         let (state, _) = simulate(&state, &PlayerInput::default(), settings, &around, DT);
         state.grounded.then_some(state.position)

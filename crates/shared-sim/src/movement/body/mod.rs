@@ -55,10 +55,10 @@ pub fn step_body(
     body.ride();
     body.turn(forces);
     body.get_free();
-    let (start, speed) = (body.centre, body.velocity.length());
+    let (start, before) = (body.centre, body.velocity);
     let delta = body.integrate(forces);
-    body.travel(delta, state.grounded);
-    body.rest(start, speed);
+    body.travel(delta, body.velocity - before, state.grounded);
+    body.rest(start, before.length());
     body.change_frame();
 
     body.finish()
@@ -172,7 +172,8 @@ impl Body<'_, '_> {
         sane_velocity((delta / self.dt).as_vec3()) * self.dt
     }
 
-    fn travel(&mut self, mut delta: DVec3, was_grounded: bool) {
+    /// `gain` is what the forces have added to the velocity over the whole of `delta`.
+    fn travel(&mut self, mut delta: DVec3, mut gain: DVec3, was_grounded: bool) {
         let mut planes = Planes::default();
         for _ in 0..ROUNDS {
             let Some(touch) = self.nearby.sweep(self.centre, delta, Reach::Players) else {
@@ -187,9 +188,16 @@ impl Body<'_, '_> {
             let speed = if self.rides(&touch) { 0.0 } else { speed - self.frame.dot(normal) };
             let impact = (speed - self.velocity.dot(normal)).max(0.0);
             let softest = SOFTEST_BOUNCE + f64::from(self.settings.gravity.abs()) * self.dt;
-            let bounce = if impact > softest { f64::from(self.settings.bounce) } else { 0.0 };
+            // Bouncing with speed that it would have gained only after the impact would add energy.
+            gain *= 1.0 - touch.time;
+            let arrival = impact + gain.dot(normal).min(0.0);
+            let bounce = if arrival > softest { f64::from(self.settings.bounce) } else { 0.0 };
 
-            let kick = impact * (1.0 + bounce);
+            let kick = if bounce > 0.0 {
+                impact + (arrival * bounce + gain.dot(normal).min(0.0)).max(0.0)
+            } else {
+                impact
+            };
             self.velocity = surface + self.rebound(self.velocity - surface, normal, kick);
             let grip =
                 f64::from(self.settings.friction / self.settings.shape.bounding_radius()) * kick;

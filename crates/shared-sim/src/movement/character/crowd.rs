@@ -30,8 +30,9 @@ impl Character<'_, '_> {
             let give = GIVE * f64::from(self.settings.radius + other.radius);
             let excess = -stride.dot(away) - (gap + give).max(0.0) / 2.0;
             stride += away * excess.max(0.0);
-            if gap < 0.0 {
-                parting += away * (GRAZE - gap * (STIFFNESS * self.dt).min(0.4));
+            let overlap = f64::from(self.settings.skin) - gap;
+            if overlap > 0.0 {
+                parting += away * (GRAZE + overlap * (STIFFNESS * self.dt).min(0.4));
             }
         });
         stride + parting

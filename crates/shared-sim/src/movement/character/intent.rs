@@ -9,8 +9,8 @@ use crate::movement::limits::bounded;
 /// A change of velocity that snapping could undo, in m/s.
 const UNFELT: f64 = 1.0 / 4096.0;
 
-/// On take-off, the ground may rise under a character at this share of the jump's speed.
-const FASTEST_RISE: f64 = 0.75;
+/// However fast a slope rises under a jump, the jump leaves it at this share of its speed.
+const CLEARANCE: f64 = 0.5;
 
 impl Character<'_, '_> {
     #[inline]
@@ -44,10 +44,8 @@ impl Character<'_, '_> {
     pub(super) fn jump(&mut self, pressed: bool) {
         if (pressed || self.jump_buffer > 0) && (self.grounded || self.jump_grace > 0) {
             let speed = f64::from(self.settings.jump_speed);
-            if self.grounded {
-                self.clear_slope(speed);
-            }
-            self.velocity.y = self.velocity.y.max(speed);
+            let climb = if self.grounded { self.climb() } else { 0.0 };
+            self.velocity.y = self.velocity.y.max(speed).max(climb + CLEARANCE * speed);
             (self.grounded, self.report.jumped) = (false, true);
             (self.jump_buffer, self.jump_grace) = (0, 0);
         } else {
@@ -56,24 +54,16 @@ impl Character<'_, '_> {
             } else {
                 self.jump_buffer.saturating_sub(1)
             };
-            self.jump_grace = self.jump_grace.saturating_sub(1);
+            self.jump_grace = self.jump_grace.saturating_sub(u16::from(!self.grounded));
         }
     }
 
-    /// Gives up as much uphill speed as it takes for a jump to leave the slope.
-    fn clear_slope(&mut self, jump_speed: f64) {
-        let Some(touch) =
-            self.nearby.sweep(self.centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids)
-        else {
-            return;
-        };
-        if touch.gap.face && self.slope.walkable(touch.gap.normal) {
-            let uphill = touch.gap.normal.with_y(0.0) / -touch.gap.normal.y;
-            let excess = uphill.dot(self.velocity) - FASTEST_RISE * jump_speed;
-            if excess > UNFELT {
-                self.velocity -= uphill * (excess / uphill.length_squared());
-            }
-        }
+    /// How fast the slope under it lifts it, in m/s.
+    fn climb(&mut self) -> f64 {
+        let below = self.nearby.sweep(self.centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids);
+        let slope =
+            below.map(|touch| touch.gap).filter(|gap| gap.face && self.slope.walkable(gap.normal));
+        slope.map_or(0.0, |gap| -gap.normal.dot(self.velocity) / gap.normal.y)
     }
 }
 

@@ -97,7 +97,7 @@ struct Character<'s, 'a> {
     jump_grace: u16,
     /// What it ends the tick on.
     ground: Option<Ground<'a>>,
-    /// Where it was and how deep, if the level leaves no room for its skin.
+    /// Its last good place and the deepest that it may go, if the level leaves no room for its skin.
     squeeze: Option<(DVec3, f64)>,
     report: MoveReport,
 }

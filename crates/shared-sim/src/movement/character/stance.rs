@@ -5,6 +5,9 @@ use glam::DVec3;
 use super::{Character, hull};
 use crate::movement::collide::{Bounds, Reach, Release};
 
+/// The share of its skin that a character keeps in a gap too narrow for all of it.
+const THIN: f64 = 0.25;
+
 impl Character<'_, '_> {
     /// Follows the solid that it stands on through that one's change of pose.
     #[inline]
@@ -82,12 +85,12 @@ impl Character<'_, '_> {
     /// Deals with an overlap that no push undoes.
     #[cold]
     fn escape(&mut self, release: Release) {
-        let inside = release.depth() > f64::from(self.settings.skin);
+        let skin = f64::from(self.settings.skin);
         if release.stuck.is_some_and(|touch| touch.solid().is_some()) {
-            self.report.crushed = inside;
+            self.report.crushed = release.depth() > skin;
             return;
         }
-        if !self.crouched {
+        if release.depth() > skin && !self.crouched {
             self.set_crouched(true);
             let crouched = self.nearby.release(self.centre);
             if crouched.stuck.is_none() {
@@ -97,9 +100,16 @@ impl Character<'_, '_> {
             self.set_crouched(false);
             self.centre = release.centre;
         }
-        match if inside { self.nearby.search(self.centre) } else { None } {
-            Some(clear) => self.centre = clear,
-            None => self.squeeze = Some((self.centre, release.depth())),
+        // Where the capsule fits but its skin does not, a thinner skin lets it walk out.
+        let thin = THIN * skin;
+        self.nearby.reshape(hull(self.settings, self.crouched).grown(thin - skin));
+        let release = self.nearby.release(self.centre);
+        self.centre = release.centre;
+        if release.depth() > thin {
+            self.nearby.reshape(hull(self.settings, self.crouched));
+            self.centre = self.nearby.search(self.centre).unwrap_or(self.centre);
+        } else if release.stuck.is_some() {
+            self.squeeze = Some((self.centre, release.depth().max(thin / 2.0)));
         }
     }
 
@@ -107,9 +117,11 @@ impl Character<'_, '_> {
     /// this keeps it from adding up.
     #[inline]
     pub(super) fn check_squeeze(&mut self) {
-        if let Some((before, depth)) = self.squeeze
-            && let Some(overlap) = self.nearby.deepest(self.centre, Reach::Level)
-            && -overlap.gap.distance > depth.max(f64::from(self.settings.skin) / 2.0) + 1e-9
+        if let Some((before, deepest)) = self.squeeze
+            && self
+                .nearby
+                .deepest(self.centre, Reach::Level)
+                .is_some_and(|overlap| -overlap.gap.distance > deepest)
         {
             self.centre = before;
         }

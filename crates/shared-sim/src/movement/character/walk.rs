@@ -13,6 +13,8 @@ pub(super) const ROUNDS: usize = 6;
 struct Stride<'a> {
     end: DVec3,
     walls: ArrayVec<Touch<'a>, ROUNDS>,
+    /// The last low edge that it rode over.
+    bump: Option<Touch<'a>>,
     /// The level gradient of the ground that it last met.
     uphill: DVec3,
 }
@@ -42,7 +44,8 @@ impl<'a> Character<'_, 'a> {
     #[inline]
     fn stride(&mut self, from: DVec3, stride: DVec3) -> Stride<'a> {
         let goal = from + stride;
-        let mut taken = Stride { end: from, walls: ArrayVec::new(), uphill: DVec3::ZERO };
+        let mut taken =
+            Stride { end: from, walls: ArrayVec::new(), bump: None, uphill: DVec3::ZERO };
         let mut walls = Planes::default();
         let mut delta = stride;
         for _ in 0..ROUNDS {
@@ -57,6 +60,9 @@ impl<'a> Character<'_, 'a> {
             let normal = touch.gap.normal;
             if self.slope.walkable(normal) {
                 taken.uphill = normal.with_y(0.0) / -normal.y;
+                if !touch.gap.face {
+                    taken.bump = Some(touch);
+                }
             } else {
                 walls.add(touch.plane());
                 taken.walls.push(touch);
@@ -68,28 +74,46 @@ impl<'a> Character<'_, 'a> {
         taken
     }
 
-    /// Tries the stride again from higher up. It is kept if it gets farther and lands on ground.
+    /// Tries a blocked stride again from higher up, and returns the try that gets farthest.
     #[inline]
     fn step_up(&mut self, stride: DVec3, flat: &Stride<'a>) -> Option<(Stride<'a>, Ground<'a>)> {
-        let blocker = flat.walls.iter().find(|touch| {
+        if flat.walls.is_empty() {
+            return None;
+        }
+        let blocker = flat.walls.iter().chain(&flat.bump).find(|touch| {
             touch.gap.normal.y > -0.5
                 && touch.point().y <= self.step_limit(self.sole(touch.at))
                 && !self.shoves(touch)
         })?;
-        // One long stride can reach the stair after this one.
-        let (start, sole) = (self.centre, self.sole(blocker.at));
-        let limit = self.step_limit(if self.is_ledge(blocker) {
-            sole.max(blocker.point().y)
-        } else {
-            sole
-        });
+        let sole = self.sole(blocker.at);
+        if !self.is_ledge(blocker) {
+            return self.step_from(self.step_limit(sole), self.step_limit(sole), stride, flat.end);
+        }
+        // Just clearing the ledge fits under a lintel, but a long stride can reach the next stair.
+        let ledge = sole.max(blocker.point().y);
+        let limit = self.step_limit(ledge);
+        match self.step_from(ledge + 2.0 * GRAZE, limit, stride, flat.end) {
+            Some(low) if low.0.walls.is_empty() => Some(low),
+            Some(low) => self.step_from(limit, limit, stride, low.1.touch.at).or(Some(low)),
+            None => self.step_from(limit, limit, stride, flat.end),
+        }
+    }
 
-        let up = DVec3::Y * (limit - self.sole(start));
-        let top = self.nearby.slide(start, up, Reach::Solids);
+    /// Strides with the sole at `height`, or as near as a ceiling allows. It counts if it gets
+    /// farther than `to_beat`, onto ground no higher than `limit`.
+    fn step_from(
+        &mut self,
+        height: f64,
+        limit: f64,
+        stride: DVec3,
+        to_beat: DVec3,
+    ) -> Option<(Stride<'a>, Ground<'a>)> {
+        let start = self.centre;
+        let top = self.nearby.slide(start, DVec3::Y * (height - self.sole(start)), Reach::Solids);
         let raised = self.stride(top, stride + (start - top).with_y(0.0));
         let length = stride.length();
         let farther =
-            |end: DVec3| (end - flat.end).dot(stride) > (0.01 * length).min(GRAZE) * length;
+            |end: DVec3| (end - to_beat).dot(stride) > (0.01 * length).min(GRAZE) * length;
         if !farther(raised.end) {
             return None;
         }

@@ -48,8 +48,14 @@ impl<'a> Nearby<'a> {
     #[inline]
     pub fn release(&mut self, centre: DVec3) -> Release<'a> {
         let mut release = Release { centre, stuck: None, pusher: self.run_over(centre) };
-        release.stuck = release.pusher.or_else(|| self.deepest(centre, Reach::Solids));
-        if release.stuck.is_some() {
+        if let Some(mut touch) = release.pusher {
+            release.centre =
+                self.slide(centre, touch.gap.normal * -touch.gap.distance, Reach::Level);
+            touch.gap.distance = touch.plane().gap(release.centre);
+            release.stuck = touch.gap.overlaps().then_some(touch);
+        }
+        if let Some(overlap) = self.deepest(release.centre, Reach::Solids) {
+            release.stuck = Some(overlap);
             self.push_out(&mut release, Reach::Solids);
         }
         if release.stuck.is_some() {

@@ -1,0 +1,18 @@
+//! Characters and bodies, on levels built for each case.
+
+// Expected values may come from the platform's own maths.
+#![allow(clippy::disallowed_methods)]
+
+mod air;
+mod bodies;
+mod casts;
+mod course;
+mod crowds;
+mod ground;
+mod levels;
+mod platforms;
+mod purity;
+mod reference;
+mod sweeps;
+mod walls;
+mod yard;
