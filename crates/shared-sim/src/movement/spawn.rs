@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::collide::{Convex, Nearby, Obstacle, Reach};
+use super::collide::{Convex, Nearby, Obstacle, Reach, Triangle};
 use super::{Level, PlayerInput, PlayerSettings, PlayerState, Ray, Surroundings, simulate};
 use crate::Rng;
 
@@ -44,7 +44,7 @@ impl Level {
             worth[floor_of(&mut places, index)] +=
                 if self.cast_ray(up, settings.mask).is_some() { 8 } else { 1 };
         }
-        let best = worth.iter().copied().max().unwrap_or(0);
+let best = worth.iter().copied().max().unwrap_or(0);
         let mut good: Vec<_> = (0..places.len())
             .map(|index| (worth[floor_of(&mut places, index)], places[index].feet))
             .collect();
@@ -57,12 +57,13 @@ impl Level {
         let cos = f64::from(libm::cosf(settings.slope_limit.to_radians()));
         let mut area = 0.0;
         let mut patches = Vec::new();
-        for triangle in
-            self.triangles.items().iter().filter(|triangle| triangle.normal.y.abs() >= cos)
-        {
-            let [a, b, c] = triangle.seen_from(DVec3::ZERO);
-            area += (b - a).cross(c - a).length() / 2.0;
-            patches.push((area, [a, b, c]));
+        let facing = |up: f64| self.triangles.items().iter().filter(move |triangle| triangle.normal.y * up >= cos);
+        // Collision ignores winding, but it does tell a floor from the inside of a level's shell,
+        // unless the level has hardly any floors by that test.
+        let [up, down] = [1.0, -1.0].map(|up| facing(up).map(Triangle::area).sum::<f64>());
+        for triangle in facing(1.0).chain(facing(-1.0).filter(|_| down > 8.0 * up)) {
+            area += triangle.area();
+            patches.push((area, triangle.seen_from(DVec3::ZERO)));
         }
         for fixture in self.fixtures.items().iter().filter(|fixture| fixture.blocks(settings.mask))
         {

@@ -45,7 +45,7 @@ pub fn block(min: [f64; 3], max: [f64; 3]) -> Faces {
     let corner =
         |bits: usize| DVec3::from_array([0, 1, 2].map(|axis| [min, max][bits >> axis & 1][axis]));
     let sides =
-        [[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]];
+        [[2, 3, 1, 0], [4, 5, 7, 6], [0, 1, 5, 4], [6, 7, 3, 2], [4, 6, 2, 0], [1, 3, 7, 5]];
     sides
         .into_iter()
         .map(|side| side.map(corner))

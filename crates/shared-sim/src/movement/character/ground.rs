@@ -110,6 +110,13 @@ impl<'a> Character<'_, 'a> {
         DVec3::Y * (TOE * f64::from(self.settings.radius) / self.slope.cos)
     }
 
+    /// The level gradient of the walkable face that it rests on at `centre`, or zero.
+    pub(super) fn gradient(&mut self, centre: DVec3) -> DVec3 {
+        let below = self.nearby.sweep(centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids);
+        let slope = below.map(|touch| touch.gap).filter(|gap| gap.face && self.slope.walkable(gap.normal));
+        slope.map_or(DVec3::ZERO, |gap| gap.normal.with_y(0.0) / -gap.normal.y)
+    }
+
     /// Lowers the capsule from `from` by up to `depth` onto ground. It slips down what is too
     /// steep, but no more than `slip` to the side.
     pub(super) fn settle(&mut self, from: DVec3, depth: f64, slip: f64) -> Option<Ground<'a>> {

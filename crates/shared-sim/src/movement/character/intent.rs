@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3};
 
 use super::{Character, PlayerInput};
-use crate::movement::collide::{GRAZE, Reach};
+
 use crate::movement::limits::bounded;
 
 /// A change of velocity that snapping could undo, in m/s.
@@ -44,7 +44,7 @@ impl Character<'_, '_> {
     pub(super) fn jump(&mut self, pressed: bool) {
         if (pressed || self.jump_buffer > 0) && (self.grounded || self.jump_grace > 0) {
             let speed = f64::from(self.settings.jump_speed);
-            let climb = if self.grounded { self.climb() } else { 0.0 };
+            let climb = if self.grounded { self.gradient(self.centre).dot(self.velocity) } else { 0.0 };
             self.velocity.y = self.velocity.y.max(speed).max(climb + CLEARANCE * speed);
             (self.grounded, self.report.jumped) = (false, true);
             (self.jump_buffer, self.jump_grace) = (0, 0);
@@ -56,14 +56,6 @@ impl Character<'_, '_> {
             };
             self.jump_grace = self.jump_grace.saturating_sub(u16::from(!self.grounded));
         }
-    }
-
-    /// How fast the slope under it lifts it, in m/s.
-    fn climb(&mut self) -> f64 {
-        let below = self.nearby.sweep(self.centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids);
-        let slope =
-            below.map(|touch| touch.gap).filter(|gap| gap.face && self.slope.walkable(gap.normal));
-        slope.map_or(0.0, |gap| -gap.normal.dot(self.velocity) / gap.normal.y)
     }
 }
 

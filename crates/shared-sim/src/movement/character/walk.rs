@@ -22,7 +22,8 @@ struct Stride<'a> {
 impl<'a> Character<'_, 'a> {
     /// Walks by the level vector `stride`. Slopes change only its height, so the heading is kept.
     pub(super) fn walk(&mut self, stride: DVec3) {
-        let mut taken = self.stride(self.centre, stride);
+        let start = self.centre;
+let mut taken = self.stride(start, stride);
         match self.step_up(stride, &taken) {
             Some((raised, ground)) => {
                 (self.centre, self.ground) = (ground.touch.at, Some(ground));
@@ -34,7 +35,9 @@ impl<'a> Character<'_, 'a> {
             }
         }
         if !taken.walls.is_empty() {
-            let mut walls = Planes::default();
+// In a nook of curved contacts, a stride that loses ground would be undone by the next.
+if self.ground.is_some() && (self.centre - start).dot(stride) < 0.0 { self.centre = start; self.stick(DVec3::ZERO); }
+let mut walls = Planes::default();
             taken.walls.iter().for_each(|touch| walls.add(self.meet(touch)));
             self.velocity =
                 upright(&walls, taken.end, taken.uphill).clip(taken.end, self.velocity.with_y(0.0));
@@ -64,7 +67,8 @@ impl<'a> Character<'_, 'a> {
                     taken.bump = Some(touch);
                 }
             } else {
-                walls.add(touch.plane());
+if taken.walls.is_empty() && taken.uphill == DVec3::ZERO { taken.uphill = self.gradient(taken.end); }
+walls.add(touch.plane());
                 taken.walls.push(touch);
             }
             let level = upright(&walls, taken.end, taken.uphill)
@@ -119,7 +123,9 @@ impl<'a> Character<'_, 'a> {
         }
         let ground =
             self.settle(raised.end, raised.end.y - start.y + self.snap_depth(length), length)?;
-        (ground.height <= limit && farther(ground.touch.at)).then_some((raised, ground))
+        // Slipping off an overhang on the way up must not carry it farther than it walks.
+let within = (ground.touch.at - start).with_y(0.0).length() <= length + 8.0 * GRAZE;
+(ground.height <= limit && within && farther(ground.touch.at)).then_some((raised, ground))
     }
 }
 

@@ -37,7 +37,7 @@ impl<'a> Candidate<'a> {
     fn earliest(&self, from: DVec3, delta: DVec3) -> Option<f64> {
         let gap = self.normal.dot(from) - self.least;
         let closing = -self.normal.dot(delta);
-        if gap >= -GRAZE && (closing <= TINY || closing < gap) {
+        if gap >= -GRAZE && closing <= gap.max(0.0) + TINY {
             return None;
         }
         Some(if gap > 0.0 { gap / closing } else { 0.0 })

@@ -118,7 +118,8 @@ impl Touch<'_> {
         for _ in 0..ROUNDS {
             let closing = -self.gap.normal.dot(delta);
             let left = self.gap.distance - gap;
-            if closing <= TINY || left > closing * (until - self.time) + TINY {
+            let clear = closing <= TINY || left > closing * (1.0 - self.time) - TINY;
+if clear || left > closing * (until - self.time) + TINY {
                 return None;
             }
             if left <= CLOSED {

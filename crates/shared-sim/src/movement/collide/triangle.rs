@@ -19,7 +19,9 @@ impl Triangle {
         (across.length_squared() > 1e-24).then(|| Self { corners, normal: across.normalize() })
     }
 
-    pub fn bounds(&self) -> Bounds {
+    pub fn area(&self) -> f64 { let [a, b, c] = self.seen_from(DVec3::ZERO); (b - a).cross(c - a).length() / 2.0 }
+
+pub fn bounds(&self) -> Bounds {
         let [a, b, c] = self.corners;
         Bounds { min: a.min(b).min(c).as_dvec3(), max: a.max(b).max(c).as_dvec3() }
     }
