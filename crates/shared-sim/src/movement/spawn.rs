@@ -1,9 +1,9 @@
 //! Finding places to stand.
 
-use glam::{DVec3, Vec2, Vec3};
+use glam::{DVec3, Vec2};
 
 use super::collide::{Convex, Nearby, Obstacle, Reach, Triangle};
-use super::{Level, PlayerInput, PlayerSettings, PlayerState, Ray, Surroundings, simulate};
+use super::{Layers, Level, PlayerInput, PlayerSettings, PlayerState, Surroundings, simulate};
 use crate::Rng;
 
 /// The most places that are tried.
@@ -15,6 +15,9 @@ const LINK: f64 = 3.0;
 
 /// The most others that a place tries to walk to.
 const NEIGHBOURS: usize = 6;
+
+/// A place under a ceiling counts for this many in the open, which may be on a roof.
+const INDOORS: u32 = 16;
 
 const DT: f32 = 1.0 / 20.0;
 
@@ -36,15 +39,10 @@ impl Level {
 
         let mut worth = vec![0; places.len()];
         for index in 0..places.len() {
-            let up = Ray {
-                origin: places[index].feet + DVec3::Y * 0.1,
-                direction: Vec3::Y,
-                length: f32::INFINITY,
-            };
             worth[floor_of(&mut places, index)] +=
-                if self.cast_ray(up, settings.mask).is_some() { 8 } else { 1 };
+                if self.is_indoors(places[index].feet) { INDOORS } else { 1 };
         }
-let best = worth.iter().copied().max().unwrap_or(0);
+        let best = worth.iter().copied().max().unwrap_or(0);
         let mut good: Vec<_> = (0..places.len())
             .map(|index| (worth[floor_of(&mut places, index)], places[index].feet))
             .collect();
@@ -52,12 +50,26 @@ let best = worth.iter().copied().max().unwrap_or(0);
         spread(good.into_iter().map(|(_, feet)| feet).collect(), count)
     }
 
+    /// Whether the first thing overhead is the front of a triangle. Inside a block it is the back.
+    fn is_indoors(&self, feet: DVec3) -> bool {
+        let around = Surroundings::new(self);
+        let mut ball = Nearby::new(&around, Convex::sphere(0.01), Layers::LEVEL, Reach::Level);
+        let overhead = ball.sweep(
+            feet + DVec3::Y * 0.1,
+            DVec3::Y * (self.bounds()[1].y - feet.y),
+            Reach::Level,
+        );
+        overhead.is_some_and(|touch| matches!(touch.obstacle, Obstacle::Triangle(triangle) if triangle.normal.y < 0.0))
+    }
+
     /// Places picked evenly over the walkable area, and their mean spacing.
     fn sample(&self, settings: &PlayerSettings) -> (Vec<Place>, f64) {
         let cos = f64::from(libm::cosf(settings.slope_limit.to_radians()));
         let mut area = 0.0;
         let mut patches = Vec::new();
-        let facing = |up: f64| self.triangles.items().iter().filter(move |triangle| triangle.normal.y * up >= cos);
+        let facing = |up: f64| {
+            self.triangles.items().iter().filter(move |triangle| triangle.normal.y * up >= cos)
+        };
         // Collision ignores winding, but it does tell a floor from the inside of a level's shell,
         // unless the level has hardly any floors by that test.
         let [up, down] = [1.0, -1.0].map(|up| facing(up).map(Triangle::area).sum::<f64>());

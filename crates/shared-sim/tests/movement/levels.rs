@@ -74,8 +74,8 @@ fn a_floor_of_very_many_triangles_is_still_a_floor() {
 #[test]
 fn standing_places_spread_over_the_main_floor_and_avoid_roofs_and_ledges() {
     let inward = |[a, b, c]: [DVec3; 3]| [c, b, a];
-let hall = block([-15.0, 0.0, -15.0], [15.0, 6.0, 15.0]).into_iter().map(inward).collect();
-let shell = block([-25.0, -5.0, -25.0], [25.0, 7.0, 25.0]);
+    let hall = block([-15.0, 0.0, -15.0], [15.0, 6.0, 15.0]).into_iter().map(inward).collect();
+    let shell = block([-25.0, -5.0, -25.0], [25.0, 7.0, 25.0]);
     let (plinth, crawlway) =
         (block([-3.0, 0.0, -3.0], [3.0, 2.0, 3.0]), block([8.0, 1.2, -15.0], [15.0, 1.4, 15.0]));
     let level = level(&[hall, shell, plinth, crawlway]);

@@ -113,7 +113,8 @@ impl<'a> Character<'_, 'a> {
     /// The level gradient of the walkable face that it rests on at `centre`, or zero.
     pub(super) fn gradient(&mut self, centre: DVec3) -> DVec3 {
         let below = self.nearby.sweep(centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids);
-        let slope = below.map(|touch| touch.gap).filter(|gap| gap.face && self.slope.walkable(gap.normal));
+        let slope =
+            below.map(|touch| touch.gap).filter(|gap| gap.face && self.slope.walkable(gap.normal));
         slope.map_or(DVec3::ZERO, |gap| gap.normal.with_y(0.0) / -gap.normal.y)
     }
 

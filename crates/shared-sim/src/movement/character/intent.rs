@@ -44,7 +44,8 @@ impl Character<'_, '_> {
     pub(super) fn jump(&mut self, pressed: bool) {
         if (pressed || self.jump_buffer > 0) && (self.grounded || self.jump_grace > 0) {
             let speed = f64::from(self.settings.jump_speed);
-            let climb = if self.grounded { self.gradient(self.centre).dot(self.velocity) } else { 0.0 };
+            let climb =
+                if self.grounded { self.gradient(self.centre).dot(self.velocity) } else { 0.0 };
             self.velocity.y = self.velocity.y.max(speed).max(climb + CLEARANCE * speed);
             (self.grounded, self.report.jumped) = (false, true);
             (self.jump_buffer, self.jump_grace) = (0, 0);

@@ -57,8 +57,15 @@ impl Character<'_, '_> {
             let rise = self.rise().0;
             (-rise.min(0.0), rise.max(0.0))
         };
-        let (min, max) = (DVec3::new(stride, below, stride), DVec3::new(stride, above, stride));
-        self.nearby.gather(self.centre, Bounds { min: self.centre - min, max: self.centre + max });
+        self.nearby.gather(self.centre, self.region(stride, below, above));
+    }
+
+    #[inline]
+    pub(super) fn region(&self, aside: f64, below: f64, above: f64) -> Bounds {
+        Bounds {
+            min: self.centre - DVec3::new(aside, below, aside),
+            max: self.centre + DVec3::new(aside, above, aside),
+        }
     }
 
     #[inline]

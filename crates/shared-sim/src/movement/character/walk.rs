@@ -23,7 +23,7 @@ impl<'a> Character<'_, 'a> {
     /// Walks by the level vector `stride`. Slopes change only its height, so the heading is kept.
     pub(super) fn walk(&mut self, stride: DVec3) {
         let start = self.centre;
-let mut taken = self.stride(start, stride);
+        let mut taken = self.stride(start, stride);
         match self.step_up(stride, &taken) {
             Some((raised, ground)) => {
                 (self.centre, self.ground) = (ground.touch.at, Some(ground));
@@ -35,9 +35,12 @@ let mut taken = self.stride(start, stride);
             }
         }
         if !taken.walls.is_empty() {
-// In a nook of curved contacts, a stride that loses ground would be undone by the next.
-if self.ground.is_some() && (self.centre - start).dot(stride) < 0.0 { self.centre = start; self.stick(DVec3::ZERO); }
-let mut walls = Planes::default();
+            // In a nook of curved contacts, a stride that loses ground would be undone by the next.
+            if self.ground.is_some() && (self.centre - start).dot(stride) < 0.0 {
+                self.centre = start;
+                self.stick(DVec3::ZERO);
+            }
+            let mut walls = Planes::default();
             taken.walls.iter().for_each(|touch| walls.add(self.meet(touch)));
             self.velocity =
                 upright(&walls, taken.end, taken.uphill).clip(taken.end, self.velocity.with_y(0.0));
@@ -67,8 +70,10 @@ let mut walls = Planes::default();
                     taken.bump = Some(touch);
                 }
             } else {
-if taken.walls.is_empty() && taken.uphill == DVec3::ZERO { taken.uphill = self.gradient(taken.end); }
-walls.add(touch.plane());
+                if taken.walls.is_empty() && taken.uphill == DVec3::ZERO {
+                    taken.uphill = self.gradient(taken.end);
+                }
+                walls.add(touch.plane());
                 taken.walls.push(touch);
             }
             let level = upright(&walls, taken.end, taken.uphill)
@@ -113,9 +118,11 @@ walls.add(touch.plane());
         to_beat: DVec3,
     ) -> Option<(Stride<'a>, Ground<'a>)> {
         let start = self.centre;
+        let length = stride.length();
+        let (below, above) = (self.snap_depth(length), height - self.sole(start));
+        self.nearby.cover(start, self.region(length, below, above + length * self.slope.tan));
         let top = self.nearby.slide(start, DVec3::Y * (height - self.sole(start)), Reach::Solids);
         let raised = self.stride(top, stride + (start - top).with_y(0.0));
-        let length = stride.length();
         let farther =
             |end: DVec3| (end - to_beat).dot(stride) > (0.01 * length).min(GRAZE) * length;
         if !farther(raised.end) {
@@ -124,8 +131,8 @@ walls.add(touch.plane());
         let ground =
             self.settle(raised.end, raised.end.y - start.y + self.snap_depth(length), length)?;
         // Slipping off an overhang on the way up must not carry it farther than it walks.
-let within = (ground.touch.at - start).with_y(0.0).length() <= length + 8.0 * GRAZE;
-(ground.height <= limit && within && farther(ground.touch.at)).then_some((raised, ground))
+        let within = (ground.touch.at - start).with_y(0.0).length() <= length + 8.0 * GRAZE;
+        (ground.height <= limit && within && farther(ground.touch.at)).then_some((raised, ground))
     }
 }
 

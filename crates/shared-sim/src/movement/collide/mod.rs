@@ -7,6 +7,7 @@
 //! The arithmetic is `f64` and relative to whatever moves.
 
 mod bounds;
+mod candidate;
 mod convex;
 mod cuboid;
 mod nearby;

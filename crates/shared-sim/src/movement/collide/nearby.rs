@@ -3,46 +3,12 @@
 use arrayvec::ArrayVec;
 use glam::DVec3;
 
-use super::{Bounds, Convex, GRAIN, GRAZE, Obstacle, Reach, TINY, Touch};
+use super::candidate::Candidate;
+use super::{Bounds, Convex, GRAIN, GRAZE, Reach, TINY, Touch};
 use crate::movement::{Layers, Surroundings};
 
 /// Where there are more obstacles than this, each query goes to the level's index instead.
 const MOST: usize = 192;
-
-/// An obstacle, with a plane that the mover's centre must cross to touch it.
-struct Candidate<'a> {
-    obstacle: Obstacle<'a>,
-    normal: DVec3,
-    least: f64,
-}
-
-impl<'a> Candidate<'a> {
-    #[inline]
-    fn new(obstacle: Obstacle<'a>, mover: &Convex, centre: DVec3) -> Self {
-        let bound =
-            |normal: DVec3, gap: f64| Self { obstacle, normal, least: normal.dot(centre) - gap };
-        if let Obstacle::Triangle(triangle) = obstacle {
-            let (normal, height) = triangle.side(centre);
-            let gap = height - mover.reach(normal);
-            if gap >= -GRAIN {
-                return bound(normal, gap);
-            }
-        }
-        let gap = obstacle.gap(mover, centre);
-        bound(gap.normal, gap.distance)
-    }
-
-    /// The fraction of a move before which it cannot block, unless it cannot block at all.
-    #[inline]
-    fn earliest(&self, from: DVec3, delta: DVec3) -> Option<f64> {
-        let gap = self.normal.dot(from) - self.least;
-        let closing = -self.normal.dot(delta);
-        if gap >= -GRAZE && closing <= gap.max(0.0) + TINY {
-            return None;
-        }
-        Some(if gap > 0.0 { gap / closing } else { 0.0 })
-    }
-}
 
 pub(crate) struct Nearby<'a> {
     pub around: &'a Surroundings<'a>,
@@ -87,99 +53,122 @@ impl<'a> Nearby<'a> {
         self.overflowed = false;
         let bounds = self.covered.grown(self.mover.extent());
         self.around.obstacles(&bounds, self.mask, self.reach, |obstacle| {
-            if self.candidates.is_full() {
-                self.overflowed = true;
-            } else {
-                self.candidates.push(Candidate::new(obstacle, &self.mover, centre));
+            if !self.overflowed {
+                let candidate = Candidate::new(obstacle, &self.mover, centre);
+                self.overflowed = candidate.reaches(&self.covered)
+                    && self.candidates.try_push(candidate).is_err();
             }
         });
     }
 
+    /// Gathers again if `region` is not covered.
     #[inline]
-    fn cover(&mut self, centre: DVec3, region: Bounds) {
+    pub fn cover(&mut self, centre: DVec3, region: Bounds) {
         if !self.covered.contains(&region) {
             self.gather(centre, region);
         }
     }
 
-    #[inline]
-    fn visit(&self, centre: DVec3, region: Bounds, mut visit: impl FnMut(&Candidate<'a>)) {
-        if self.overflowed {
-            self.around.obstacles(
-                &region.grown(self.mover.extent()),
-                self.mask,
-                self.reach,
-                |obstacle| {
-                    visit(&Candidate::new(obstacle, &self.mover, centre));
-                },
-            );
-        } else {
-            self.candidates.iter().for_each(visit);
-        }
+    #[cold]
+    fn visit_index(&self, centre: DVec3, region: Bounds, visit: &mut dyn FnMut(&Candidate<'a>)) {
+        self.around.obstacles(
+            &region.grown(self.mover.extent()),
+            self.mask,
+            self.reach,
+            |obstacle| {
+                visit(&Candidate::new(obstacle, &self.mover, centre));
+            },
+        );
     }
 
     /// The first thing that blocks a move.
     pub fn sweep(&mut self, from: DVec3, delta: DVec3, reach: Reach) -> Option<Touch<'a>> {
         let region = Bounds::between(from, from + delta);
         self.cover(from, region);
-        let mut first: Option<Touch> = None;
-        let mut until = 1.0;
-
-        // Most hits are on the inside of a face. They are cheap, and rule out most edges.
-        let mut edges = false;
-        self.visit(from, region, |candidate| {
-            let Some(time) = candidate.earliest(from, delta).filter(|&time| time < until) else {
-                return;
-            };
-            let at = from + delta * time;
-            let gap = match candidate.obstacle {
-                Obstacle::Triangle(triangle) => triangle.face_gap(&self.mover, at),
-                _ => None,
-            };
-            match gap.filter(|gap| gap.distance <= TINY && gap.normal.dot(delta) < -TINY) {
-                Some(gap) => {
-                    (first, until) =
-                        (Some(Touch { obstacle: candidate.obstacle, time, at, gap }), time - TINY)
+        let mut sweep = Sweep { mover: &self.mover, from, delta, reach, first: None, until: 1.0 };
+        if self.overflowed {
+            self.visit_index(from, region, &mut |candidate| {
+                if let Some(time) = sweep.try_face(candidate) {
+                    sweep.try_whole(candidate, time);
                 }
-                None => edges = true,
-            }
-        });
-        if !edges || until < 0.0 {
-            return first;
+            });
+            return sweep.first;
         }
-
-        self.visit(from, region, |candidate| {
-            if candidate.obstacle.counts(reach)
-                && candidate.earliest(from, delta).is_some_and(|time| time <= until)
-                && let Some(touch) = candidate.obstacle.block(&self.mover, from, delta, until)
-                && first.is_none_or(|first| {
-                    touch.time < first.time || touch.gap.distance < first.gap.distance - TINY
-                })
-            {
-                (first, until) = (Some(touch), touch.time);
+        // Most hits are on the inside of a face. They are cheap, and rule out most edges.
+        let mut undecided = ArrayVec::<_, MOST>::new();
+        for candidate in &self.candidates {
+            if let Some(time) = sweep.try_face(candidate) {
+                undecided.push((candidate, time));
             }
-        });
-        first
+        }
+        for &(candidate, time) in &undecided {
+            sweep.try_whole(candidate, time);
+        }
+        sweep.first
     }
 
     /// The deepest overlap of the mover at `centre`.
     pub fn deepest(&mut self, centre: DVec3, reach: Reach) -> Option<Touch<'a>> {
         let region = Bounds::between(centre, centre);
         self.cover(centre, region);
-        let mut deepest = None;
-        let mut depth = -GRAIN;
-        self.visit(centre, region, |candidate| {
-            if candidate.normal.dot(centre) - candidate.least < depth
-                && candidate.obstacle.counts(reach)
-            {
+        let mut deepest: Option<Touch> = None;
+        let mut measure = |candidate: &Candidate<'a>| {
+            let depth = deepest.map_or(-GRAIN, |touch| touch.gap.distance);
+            if candidate.least_gap(centre) < depth && candidate.obstacle.counts(reach) {
                 let gap = candidate.obstacle.gap(&self.mover, centre);
                 if gap.distance < depth && gap.overlaps() {
-                    depth = gap.distance;
                     deepest =
                         Some(Touch { obstacle: candidate.obstacle, time: 0.0, at: centre, gap });
                 }
             }
-        });
+        };
+        if self.overflowed {
+            self.visit_index(centre, region, &mut measure);
+        } else {
+            self.candidates
+                .iter()
+                .filter(|candidate| candidate.least_gap(centre) < -GRAIN)
+                .for_each(measure);
+        }
         deepest
+    }
+}
+
+/// A move, and the first thing found to block it so far.
+struct Sweep<'s, 'a> {
+    mover: &'s Convex,
+    from: DVec3,
+    delta: DVec3,
+    reach: Reach,
+    first: Option<Touch<'a>>,
+    /// The latest time that could still come first.
+    until: f64,
+}
+
+impl<'a> Sweep<'_, 'a> {
+    /// Returns the earliest time at which the candidate could block, if that is still open.
+    #[inline(always)]
+    fn try_face(&mut self, candidate: &Candidate<'a>) -> Option<f64> {
+        let time = candidate.earliest(self.from, self.delta).filter(|&time| time <= self.until)?;
+        let Some(touch) = candidate.face_hit(self.mover, self.from, self.delta, time) else {
+            return Some(time);
+        };
+        // A face wins a tie, since an edge at the same place may be only a seam.
+        (self.first, self.until) = (Some(touch), time - TINY);
+        None
+    }
+
+    #[inline]
+    fn try_whole(&mut self, candidate: &Candidate<'a>, earliest: f64) {
+        if earliest <= self.until
+            && candidate.obstacle.counts(self.reach)
+            && let Some(touch) =
+                candidate.obstacle.block(self.mover, self.from, self.delta, self.until)
+            && self.first.is_none_or(|first| {
+                touch.time < first.time || touch.gap.distance < first.gap.distance - TINY
+            })
+        {
+            (self.first, self.until) = (Some(touch), touch.time);
+        }
     }
 }

@@ -119,7 +119,7 @@ impl Touch<'_> {
             let closing = -self.gap.normal.dot(delta);
             let left = self.gap.distance - gap;
             let clear = closing <= TINY || left > closing * (1.0 - self.time) - TINY;
-if clear || left > closing * (until - self.time) + TINY {
+            if clear || left > closing * (until - self.time) + TINY {
                 return None;
             }
             if left <= CLOSED {

@@ -1,6 +1,7 @@
 //! Gaps to a two-sided triangle.
 
 use glam::{DVec3, Vec3};
+use wide::f32x4;
 
 use super::convex::{Core, between_segments, gap_across};
 use super::{Bounds, Convex, Gap};
@@ -19,9 +20,12 @@ impl Triangle {
         (across.length_squared() > 1e-24).then(|| Self { corners, normal: across.normalize() })
     }
 
-    pub fn area(&self) -> f64 { let [a, b, c] = self.seen_from(DVec3::ZERO); (b - a).cross(c - a).length() / 2.0 }
+    pub fn area(&self) -> f64 {
+        let [a, b, c] = self.seen_from(DVec3::ZERO);
+        (b - a).cross(c - a).length() / 2.0
+    }
 
-pub fn bounds(&self) -> Bounds {
+    pub fn bounds(&self) -> Bounds {
         let [a, b, c] = self.corners;
         Bounds { min: a.min(b).min(c).as_dvec3(), max: a.max(b).max(c).as_dvec3() }
     }
@@ -37,6 +41,37 @@ pub fn bounds(&self) -> Bounds {
     pub fn side(&self, centre: DVec3) -> (DVec3, f64) {
         let height = self.normal.dot(centre - self.corners[0].as_dvec3());
         (self.normal * 1f64.copysign(height), height.abs())
+    }
+
+    /// Like [`Self::side`], for a plane along the edge that is nearest to the upright segment of
+    /// `centre` plus and minus `half`. The direction is found roughly, for all the edges at once,
+    /// but the height along it is exact.
+    #[inline(always)]
+    pub fn edge_side(&self, centre: DVec3, half: f64) -> Option<(DVec3, f64)> {
+        let [a, b, c] = self.seen_from(centre);
+        let lanes = |a: DVec3, b: DVec3, c: DVec3, axis: usize| {
+            f32x4::from_array([a[axis] as f32, b[axis] as f32, c[axis] as f32, a[axis] as f32])
+        };
+        let (x, y, z) = (lanes(a, b, c, 0), lanes(a, b, c, 1), lanes(a, b, c, 2));
+        let (dx, dy, dz) = (lanes(b, c, a, 0) - x, lanes(b, c, a, 1) - y, lanes(b, c, a, 2) - z);
+        let half = f32x4::splat(half.abs() as f32);
+        let on_segment = |y: f32x4| y.fast_max(-half).fast_min(half);
+
+        let (level, toward) = (dx * dx + dz * dz + 1e-20, -(x * dx + z * dz));
+        let height = on_segment(y + dy * (toward / level));
+        let along = ((toward + (height - y) * dy) / (level + dy * dy))
+            .fast_max(f32x4::ZERO)
+            .fast_min(f32x4::ONE);
+        let (x, y, z) = (x + dx * along, y + dy * along, z + dz * along);
+        let y = y - on_segment(y);
+
+        let squares = (x * x + y * y + z * z).to_array();
+        let nearer = usize::from(squares[1] < squares[0]);
+        let nearest = if squares[2] < squares[nearer] { 2 } else { nearer };
+        let apart = Vec3::new(x.as_array()[nearest], y.as_array()[nearest], z.as_array()[nearest])
+            .as_dvec3();
+        let inward = apart.try_normalize()?;
+        Some((-inward, DVec3::new(inward.dot(a), inward.dot(b), inward.dot(c)).min_element()))
     }
 
     /// The gap from `mover` at `centre`, if it is to the inside of the face.
