@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, Error, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use crate::error::{Problem, excerpt, refuse};
 
@@ -15,6 +16,7 @@ pub(super) struct Document {
     asset: Asset,
     #[serde(default)]
     extensions_required: Vec<String>,
+    #[serde(default, deserialize_with = "whole")]
     pub scene: Option<usize>,
     #[serde(default)]
     pub scenes: Vec<Scene>,
@@ -78,6 +80,21 @@ pub(super) fn item<'a, T>(list: &'a [T], kind: &str, index: usize) -> Result<&'a
     }
 }
 
+/// Reads an integer or a list of them. glTF lets an exporter write 100 as `100.0` or `1e2`.
+fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    let mut value = Value::deserialize(deserializer)?;
+    let numbers = match &mut value {
+        Value::Array(numbers) => numbers,
+        number => std::slice::from_mut(number),
+    };
+    for number in numbers {
+        if let Some(float) = number.as_f64().filter(|&float| float as u64 as f64 == float) {
+            *number = Value::from(float as u64);
+        }
+    }
+    T::deserialize(value).map_err(D::Error::custom)
+}
+
 #[derive(Deserialize)]
 struct Versioned {
     asset: Asset,
@@ -99,14 +116,15 @@ impl Asset {
 
 #[derive(Deserialize)]
 pub(super) struct Scene {
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub nodes: Vec<usize>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Node {
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub children: Vec<usize>,
+    #[serde(default, deserialize_with = "whole")]
     pub mesh: Option<usize>,
     pub skin: Option<IgnoredAny>,
     pub matrix: Option<[f64; 16]>,
@@ -131,8 +149,11 @@ pub(super) struct Instancing {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub(super) struct InstanceAttributes {
+    #[serde(default, deserialize_with = "whole")]
     pub translation: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
     pub rotation: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
     pub scale: Option<usize>,
 }
 
@@ -145,7 +166,9 @@ pub(super) struct Mesh {
 #[derive(Deserialize)]
 pub(super) struct Primitive {
     pub attributes: Attributes,
+    #[serde(default, deserialize_with = "whole")]
     pub indices: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
     pub mode: Option<u32>,
     #[serde(default)]
     pub extensions: Extensions,
@@ -154,18 +177,22 @@ pub(super) struct Primitive {
 #[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub(super) struct Attributes {
+    #[serde(default, deserialize_with = "whole")]
     pub position: Option<usize>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Accessor {
+    #[serde(default, deserialize_with = "whole")]
     pub buffer_view: Option<usize>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub byte_offset: usize,
+    #[serde(deserialize_with = "whole")]
     pub component_type: u32,
     #[serde(default)]
     pub normalized: bool,
+    #[serde(deserialize_with = "whole")]
     pub count: usize,
     #[serde(rename = "type")]
     pub shape: String,
@@ -174,6 +201,7 @@ pub(super) struct Accessor {
 
 #[derive(Deserialize)]
 pub(super) struct Sparse {
+    #[serde(deserialize_with = "whole")]
     pub count: usize,
     pub indices: SparseIndices,
     pub values: SparseValues,
@@ -182,27 +210,33 @@ pub(super) struct Sparse {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct SparseIndices {
+    #[serde(deserialize_with = "whole")]
     pub buffer_view: usize,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub byte_offset: usize,
+    #[serde(deserialize_with = "whole")]
     pub component_type: u32,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct SparseValues {
+    #[serde(deserialize_with = "whole")]
     pub buffer_view: usize,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub byte_offset: usize,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct BufferView {
+    #[serde(deserialize_with = "whole")]
     pub buffer: usize,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub byte_offset: usize,
+    #[serde(deserialize_with = "whole")]
     pub byte_length: usize,
+    #[serde(default, deserialize_with = "whole")]
     pub byte_stride: Option<usize>,
     #[serde(default)]
     pub extensions: Extensions,
@@ -212,6 +246,7 @@ pub(super) struct BufferView {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Buffer {
     pub uri: Option<String>,
+    #[serde(deserialize_with = "whole")]
     pub byte_length: u64,
 }
 

@@ -5,9 +5,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::sample::{F32, Gltf, load_with};
+use crate::sample::{F32, Gltf, load_with, numbers};
 
 const OBJ: &str = "o a\nv 0 0 0\nv 3 0 0\nv 3 3 0\nv 2 1 0\nv 1 1 0\nv 0 3 0\n\
                    f 3 4 5 \\\n6 1 2\nf -1/1 -2/2 -3//3 # note\n";
@@ -24,15 +24,6 @@ fn gltf() -> Gltf {
     gltf.json["accessors"][0]["byteOffset"] = json!(0);
     gltf.primitive()["mode"] = json!(5);
     gltf
-}
-
-fn numbers(value: &mut Value) -> Vec<&mut Value> {
-    match value {
-        Value::Array(items) => items.iter_mut().flat_map(numbers).collect(),
-        Value::Object(fields) => fields.values_mut().flat_map(numbers).collect(),
-        Value::Number(_) => vec![value],
-        _ => Vec::new(),
-    }
 }
 
 fn assert_sound_or_refused(bytes: &[u8]) {

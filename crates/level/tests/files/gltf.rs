@@ -5,7 +5,9 @@ use foretick_shared_sim::glam::Vec3;
 use foretick_shared_sim::movement::Mesh;
 use serde_json::json;
 
-use crate::sample::{F32, Gltf, I8, I16, U8, U16, U32, area, assert_bounds, directed_area, loaded};
+use crate::sample::{
+    F32, Gltf, I8, I16, U8, U16, U32, area, assert_bounds, directed_area, loaded, numbers,
+};
 
 fn square() -> Mesh {
     loaded("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4")
@@ -20,6 +22,17 @@ fn binary_and_text_forms_read_the_same() {
     assert_eq!(loaded(&from_windows), square());
     let wide: Vec<u8> = from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(loaded(wide), square());
+}
+
+#[test]
+fn integers_may_be_written_as_decimals() {
+    let mut gltf = Gltf::square();
+    gltf.make_sparse(&[1.], &[1., 0., 0.]);
+    for number in numbers(&mut gltf.json) {
+        *number = json!(number.as_f64());
+    }
+    assert!(gltf.embedded().contains("5126.0"));
+    assert_eq!(loaded(gltf.embedded()), square());
 }
 
 #[test]

@@ -49,6 +49,7 @@ fn a_broken_document_is_refused_with_the_place() {
         ("/nodes/0", "rotation", json!([0, 0, 0, 0]), "node 0: its rotation"),
         ("/nodes/0", "scale", json!([1e300, 1, 1]), "node 0: mesh 0: primitive 0: the vertex"),
         ("/nodes/0", "scale", json!("large"), "line 1 column"),
+        ("/nodes/0", "mesh", json!(0.5), "line 1 column"),
         (PRIMITIVE, "mode", json!(7), "mesh 0: primitive 0: 7 is not"),
         (PRIMITIVE, "indices", json!(5), "no accessor 5"),
         ("/accessors/0", "count", json!(3), "primitive 0: index 3 is past the end"),

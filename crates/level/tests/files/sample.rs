@@ -156,3 +156,13 @@ impl Gltf {
         [header, json_header, json, data_header, self.data.clone()].concat()
     }
 }
+
+/// Every number in a document.
+pub fn numbers(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Array(items) => items.iter_mut().flat_map(numbers).collect(),
+        Value::Object(fields) => fields.values_mut().flat_map(numbers).collect(),
+        Value::Number(_) => vec![value],
+        _ => Vec::new(),
+    }
+}
