@@ -1,1 +1,3 @@
 //! Fast multiplayer games over QUIC.
+
+pub mod cli;

@@ -1,0 +1,73 @@
+//! `foretick walk`: one player and a script of inputs, for reproducing a movement problem.
+
+use std::io::{self, BufWriter, Write};
+use std::iter;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use foretick_shared_sim::Replicate;
+use foretick_shared_sim::glam::{DVec3, Vec3};
+use foretick_shared_sim::movement::{Level, PlayerSettings, PlayerState, Surroundings, simulate};
+use serde::Serialize;
+
+use super::level::LevelOptions;
+use super::point::parse_point;
+use super::script;
+
+/// Walk one player through a level, with no network, and print each tick as a line of JSON
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A glTF, GLB or OBJ file
+    level: PathBuf,
+    #[command(flatten)]
+    options: LevelOptions,
+    /// Where the lowest point of the player's capsule starts, in metres
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
+    from: DVec3,
+    /// The velocity at the start, in m/s
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
+    #[arg(default_value = "0,0,0")]
+    velocity: DVec3,
+    /// Lines such as {"ticks":30,"move":[0,1],"yaw":90,"pitch":0,"jump":false,"run":false,"crouch":false}
+    #[arg(long, value_name = "FILE")]
+    inputs: PathBuf,
+    /// Ticks a second
+    #[arg(long, value_name = "HZ", default_value_t = 60)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    tick_rate: u16,
+    /// Changes nothing: the output is always JSON Lines
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    tick: u64,
+    position: DVec3,
+    velocity: Vec3,
+    grounded: bool,
+    crouched: bool,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let script = script::read(&args.inputs).with_context(|| args.inputs.display().to_string())?;
+    let mesh = args.options.load(&args.level)?;
+    let level = Level::new(&mesh).with_context(|| args.level.display().to_string())?;
+    let (settings, surroundings) = (PlayerSettings::default(), Surroundings::new(&level));
+    let dt = 1.0 / f32::from(args.tick_rate);
+
+    // The start and the inputs take their wire form, as in a game. `simulate` snaps its own result.
+    let mut state =
+        PlayerState { velocity: args.velocity.as_vec3(), ..PlayerState::at(args.from) }.snapped();
+    let inputs =
+        script.iter().flat_map(|line| iter::repeat_n(line.input.snapped(), line.ticks as usize));
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    for (input, tick) in inputs.zip(1..) {
+        (state, _) = simulate(&state, &input, &settings, &surroundings, dt);
+        let PlayerState { position, velocity, grounded, crouched, .. } = state;
+        let row = Row { tick, position, velocity, grounded, crouched };
+        writeln!(out, "{}", serde_json::to_string(&row)?)?;
+    }
+    Ok(out.flush()?)
+}
