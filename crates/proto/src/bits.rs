@@ -44,6 +44,12 @@ impl BitWriter {
         &self.bytes[..self.length.div_ceil(8)]
     }
 
+    /// The first `count` bits, at most [`CHUNK`].
+    #[inline]
+    pub fn first(&self, count: u32) -> u64 {
+        BitReader::new(&self.bytes).take(count)
+    }
+
     /// Writes `count` bits, at most [`CHUNK`]. `value` must have no others set.
     #[inline]
     pub fn put(&mut self, value: u64, count: u32) {

@@ -47,6 +47,7 @@ pub struct ExactSet {
     /// What the server did.
     pub status: Status,
     spawned: u32,
+    raised: u32,
     members: Vec<Identity>,
     lanes: Vec<i32>,
 }
@@ -54,7 +55,7 @@ pub struct ExactSet {
 impl ExactSet {
     /// Takes the contents of `set`.
     pub fn pack<S: Replicate>(&mut self, status: Status, set: &Set<S>) {
-        (self.status, self.spawned) = (status, set.spawned);
+        (self.status, self.spawned, self.raised) = (status, set.spawned, set.raised);
         self.members.clear();
         self.lanes.clear();
         for entity in &set.entities {
@@ -65,7 +66,7 @@ impl ExactSet {
 
     /// Replaces the contents of `set`.
     pub fn unpack<S: Replicate>(&self, schema: &Schema, set: &mut Set<S>) {
-        set.spawned = self.spawned;
+        (set.spawned, set.raised) = (self.spawned, self.raised);
         set.entities.clear();
         let members = self.members(schema);
         set.entities
@@ -92,7 +93,7 @@ impl ExactSet {
         found.map_or(&[][..], |(_, lanes)| lanes).iter().copied().chain(std::iter::repeat(0))
     }
 
-    fn counters(&self) -> [i32; 7] {
+    fn counters(&self) -> [i32; 8] {
         let Status { stand_in_age, outside_age, used, received, stand_ins, played } = self.status;
         [
             stand_in_age.into(),
@@ -102,6 +103,7 @@ impl ExactSet {
             stand_ins as i32,
             played as i32,
             self.spawned as i32,
+            self.raised as i32,
         ]
     }
 
@@ -131,9 +133,9 @@ impl ExactSet {
         schema: &Schema,
         baseline: &ExactSet,
     ) -> Result<(), Malformed> {
-        let [stand_in, outside, behind, received, stand_ins, played, spawned] =
+        let [stand_in, outside, behind, received, stand_ins, played, spawned, raised] =
             baseline.counters().map(|before| before.wrapping_add(bits.signed(0)));
-        self.spawned = spawned as u32;
+        (self.spawned, self.raised) = (spawned as u32, raised as u32);
         self.status = Status {
             stand_in_age: stand_in as u8,
             outside_age: outside as u8,

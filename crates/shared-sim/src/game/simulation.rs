@@ -45,12 +45,12 @@ pub struct Turn<I> {
     pub input: I,
     /// The tick for which the client made it, which is earlier if it came late.
     pub made_for: Tick,
-    /// How far to rewind, if it says what the client drew.
-    pub receipt: Option<Receipt>,
+    /// Whether it has a press in it, for which the rules may want to know what the player drew.
+    pub pressed: bool,
 }
 
 /// Appends the entities that a player drew when it made this tick's input.
-pub type Rewind<'a, S> = &'a mut dyn FnMut(PlayerId, &mut Vec<Entity<S>>);
+pub type Rewind<'a, S> = &'a mut dyn FnMut(PlayerId, &mut Vec<Entity<S>>) -> Receipt;
 
 /// A player's set, as its own step left it and as the tick ended.
 struct Prediction<S> {
@@ -167,7 +167,7 @@ impl<G: Game> Simulation<G> {
         self.predictions.values_mut().for_each(|prediction| prediction.touched = false);
         seats.values_mut().for_each(|seat| seat.receipt = None);
 
-        for Turn { player, input, made_for, receipt } in turns {
+        for Turn { player, input, made_for, pressed } in turns {
             let (Some(seat), Some(Prediction { set, touched })) =
                 (seats.get_mut(player), self.predictions.get_mut(player))
             else {
@@ -183,13 +183,9 @@ impl<G: Game> Simulation<G> {
                 effects,
             );
 
-            if receipt.is_some() || !stepper.rays.is_empty() {
-                seat.receipt = Some(receipt.unwrap_or_default());
+            if *pressed || !stepper.rays.is_empty() {
                 seat.scene.rebuild(|drawn| {
-                    match receipt {
-                        Some(_) => rewind(*player, drawn),
-                        None => drawn.extend_from_slice(neighbours.entities),
-                    }
+                    seat.receipt = Some(rewind(*player, drawn));
                     drawn.retain(|entity| search(&stepper.before, entity.id).is_err());
                     drawn.extend_from_slice(&set.entities);
                 });

@@ -20,22 +20,24 @@ pub struct Set<S> {
     pub entities: Vec<Entity<S>>,
     /// How many entities this set's steps have spawned, which numbers the next.
     pub spawned: u32,
+    /// How many effects and shots they have raised, which tells a client whether its own happened.
+    pub raised: u32,
 }
 
 impl<S> Default for Set<S> {
     fn default() -> Self {
-        Self { entities: Vec::new(), spawned: 0 }
+        Self { entities: Vec::new(), spawned: 0, raised: 0 }
     }
 }
 
 impl<S: Clone> Clone for Set<S> {
     fn clone(&self) -> Self {
-        Self { entities: self.entities.clone(), spawned: self.spawned }
+        Self { entities: self.entities.clone(), ..*self }
     }
 
     fn clone_from(&mut self, source: &Self) {
         self.entities.clone_from(&source.entities);
-        self.spawned = source.spawned;
+        (self.spawned, self.raised) = (source.spawned, source.raised);
     }
 }
 
@@ -204,6 +206,7 @@ impl<G: Game> Stepper<G> {
             };
         }
         set.spawned = self.count;
+        set.raised = set.raised.wrapping_add((self.effects.len() + self.rays.len()) as u32);
         if !self.removals.is_empty() {
             self.removals.sort_unstable();
             set.entities.retain(|entity| self.removals.binary_search(&entity.id).is_err());

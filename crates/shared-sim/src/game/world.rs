@@ -229,7 +229,7 @@ impl<G: Game> World<G> {
 
     /// The world as `player` drew it when it made this tick's input, for casts of your own.
     ///
-    /// An input says what was drawn when it has a `press` in it, or when its step shoots.
+    /// It is there when the input has a `press` in it, or its step shoots.
     pub fn seen_by(&self, player: PlayerId) -> Option<(&Scene<G::State>, Receipt)> {
         let seat = self.seats.get(&player)?;
         Some((&seat.scene, seat.receipt?))

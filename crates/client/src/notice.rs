@@ -1,0 +1,51 @@
+//! What a client tells the game.
+
+use foretick_shared_sim::{EntityId, Game, Shot, Tick};
+
+use crate::Desync;
+
+/// Names one showing of an effect, so that it can be cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EffectId(pub(crate) u64);
+
+/// Something that has happened on a client.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Notice<G: Game> {
+    /// An event from the server, and the tick that sent it.
+    Event(Tick, G::Event),
+    /// A predicted entity has raised an effect. It comes once, however often its tick is replayed.
+    Effect(EffectId, EntityId, G::Effect),
+    /// That effect has turned out not to have happened.
+    Cancelled(EffectId),
+    /// The player's step has fired a shot, and this is what it hit in the world as drawn.
+    Shot(Shot),
+    /// The server's state differed from the prediction.
+    Corrected(Correction),
+}
+
+/// Why a prediction was wrong.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The input for this tick had not reached the server, which used a stand-in.
+    LateInput(Tick),
+    /// Another player or the server's rules had a hand in this tick.
+    Outside(Tick),
+    /// The same state and the same input gave another result: a bug in the game.
+    Desync(Box<Desync>),
+}
+
+/// A prediction that the server overruled.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Correction {
+    /// The tick whose state differed.
+    pub tick: Tick,
+    /// Why. When both a late input and something outside had a hand, it is the late input.
+    pub cause: Cause,
+    /// The furthest that any entity was out of place, in metres.
+    pub distance: f64,
+    /// The ticks that were run again.
+    pub replayed: u32,
+}

@@ -1,0 +1,54 @@
+//! Plays a session with the game's bot.
+
+use std::time::Duration;
+
+use foretick_shared_sim::{Game, Rng};
+
+use crate::Session;
+
+/// A bot's mind, and the beat of its imagined screen.
+pub struct Pilot<G: Game> {
+    brain: G::Brain,
+    rng: Rng,
+    frame: Duration,
+    next_frame: Duration,
+}
+
+impl<G: Game> Pilot<G> {
+    /// A pilot whose choices come from `rng`.
+    pub fn new(mut rng: Rng) -> Self {
+        // A real screen is not in step with the ticks, so frames meet snapshots at every phase.
+        let frame = Duration::from_secs_f32(1.0 / rng.between(60.3, 61.7));
+        Self { brain: G::Brain::default(), rng, frame, next_frame: Duration::ZERO }
+    }
+
+    /// Draws at this many frames a second from now on.
+    pub fn set_frame_rate(&mut self, per_second: f64) {
+        self.frame = Duration::from_secs_f64(1.0 / per_second.clamp(1.0, 1000.0));
+    }
+
+    /// When it next has a frame to draw.
+    pub fn next_frame(&self) -> Duration {
+        self.next_frame
+    }
+
+    /// When it next has a frame to draw or a tick to run.
+    pub fn next_due(&self, session: &Session<G>) -> Duration {
+        self.next_frame.min(session.next_due())
+    }
+
+    /// Whether a frame is due at `now`. If so, it counts as drawn.
+    pub fn take_frame(&mut self, now: Duration) -> bool {
+        let due = now >= self.next_frame;
+        if due {
+            self.next_frame =
+                if now < self.next_frame + self.frame { self.next_frame } else { now } + self.frame;
+        }
+        due
+    }
+
+    /// The bot's input, if a tick is due at `now`.
+    pub fn take_input(&mut self, session: &mut Session<G>, now: Duration) -> Option<G::Input> {
+        (now >= session.next_due()).then(|| session.think(&mut self.brain, &mut self.rng))
+    }
+}

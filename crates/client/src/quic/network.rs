@@ -1,0 +1,60 @@
+//! The thread on which all of a process's clients run QUIC.
+
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, oneshot};
+
+/// How long the last client to go waits for the farewells to get out.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// It runs for as long as any client holds it.
+pub struct Network {
+    runtime: Handle,
+    /// Each task holds a clone of the sender, so the thread can tell when all have ended.
+    running: Option<(oneshot::Sender<()>, mpsc::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Network {
+    pub fn shared() -> io::Result<Arc<Self>> {
+        static SHARED: Mutex<Weak<Network>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(network) = shared.upgrade() {
+            return Ok(network);
+        }
+        let runtime = foretick_transport::runtime()?;
+        let (handle, (stop, stopped), (busy, mut idle)) =
+            (runtime.handle().clone(), oneshot::channel(), mpsc::channel(1));
+        let thread =
+            std::thread::Builder::new().name("foretick-client".into()).spawn(move || {
+                runtime.block_on(async {
+                    stopped.await.ok();
+                    tokio::time::timeout(LINGER, idle.recv()).await.ok();
+                });
+                runtime.shutdown_background();
+            })?;
+        let network = Arc::new(Self { runtime: handle, running: Some((stop, busy, thread)) });
+        *shared = Arc::downgrade(&network);
+        Ok(network)
+    }
+
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let busy = self.running.as_ref().map(|(_, busy, _)| busy.clone());
+        self.runtime.spawn(async move {
+            task.await;
+            drop(busy);
+        });
+    }
+}
+
+impl Drop for Network {
+    fn drop(&mut self) {
+        if let Some((stop, busy, thread)) = self.running.take() {
+            drop((stop, busy));
+            thread.join().ok();
+        }
+    }
+}

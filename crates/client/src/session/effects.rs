@@ -1,0 +1,104 @@
+//! Shows each predicted effect once, and takes back the ones that did not happen.
+
+use std::collections::VecDeque;
+use std::mem::Discriminant;
+
+use foretick_shared_sim::{EntityId, Game};
+
+use crate::{EffectId, Notice};
+
+/// The most notices that wait to be polled. The oldest make way.
+const MOST_NOTICES: usize = 1024;
+/// The most effects that wait for the server's word.
+const MOST_SHOWN: usize = 1024;
+
+/// What makes a replayed effect the same one: who raised it, and its variant. A shot has neither.
+pub type Key<G> = Option<(EntityId, Discriminant<<G as Game>::Effect>)>;
+
+struct Shown<G: Game> {
+    key: Key<G>,
+    id: EffectId,
+    tick: i64,
+    /// Set while a replay has yet to raise it again: the tick by which one must.
+    doubted_until: Option<i64>,
+}
+
+pub struct Effects<G: Game> {
+    /// Not yet confirmed, oldest first.
+    shown: Vec<Shown<G>>,
+    count: u64,
+    pub notices: VecDeque<Notice<G>>,
+}
+
+impl<G: Game> Effects<G> {
+    pub fn new() -> Self {
+        Self { shown: Vec::new(), count: 0, notices: VecDeque::new() }
+    }
+
+    pub fn notify(&mut self, notice: Notice<G>) {
+        if self.notices.len() == MOST_NOTICES {
+            self.notices.pop_front();
+        }
+        self.notices.push_back(notice);
+    }
+
+    /// Takes something that the step of `tick` raised, and shows it unless it has been shown.
+    pub fn raise(&mut self, key: Key<G>, tick: i64, notice: impl FnOnce(EffectId) -> Notice<G>) {
+        if let Some(shown) =
+            self.shown.iter_mut().find(|shown| shown.doubted_until.is_some() && shown.key == key)
+        {
+            (shown.tick, shown.doubted_until) = (tick, None);
+            return;
+        }
+        self.count += 1;
+        let id = EffectId(self.count);
+        if self.shown.len() < MOST_SHOWN {
+            self.shown.push(Shown { key, id, tick, doubted_until: None });
+        }
+        self.notify(notice(id));
+    }
+
+    /// Settles what was raised up to `tick`, of which the server raised `missing` fewer. The latest
+    /// of them stay: a late press may yet raise them.
+    pub fn confirm(&mut self, tick: i64, missing: usize) {
+        let settled = |shown: &Shown<G>| shown.tick <= tick && shown.doubted_until.is_none();
+        let mut happened =
+            self.shown.iter().filter(|shown| settled(shown)).count().saturating_sub(missing);
+        self.shown.retain(|shown| {
+            let done = happened > 0 && settled(shown);
+            happened -= usize::from(done);
+            !done
+        });
+    }
+
+    /// Before a replay: everything unconfirmed must be raised again by tick `until`.
+    pub fn doubt(&mut self, until: i64) {
+        self.shown
+            .iter_mut()
+            .for_each(|shown| shown.doubted_until = shown.doubted_until.or(Some(until)));
+    }
+
+    /// After a replay: the server raised `surplus` more than was predicted, so that many of those
+    /// still in doubt have happened after all, only sooner.
+    pub fn credit(&mut self, mut surplus: usize) {
+        self.shown.retain(|shown| {
+            let done = surplus > 0 && shown.doubted_until.is_some();
+            surplus -= usize::from(done);
+            !done
+        });
+    }
+
+    /// Cancels whatever has been in doubt past `tick`.
+    pub fn expire(&mut self, tick: i64) {
+        while let Some(at) = self
+            .shown
+            .iter()
+            .position(|shown| shown.doubted_until.is_some_and(|until| until < tick))
+        {
+            let Shown { key, id, .. } = self.shown.remove(at);
+            if key.is_some() {
+                self.notify(Notice::Cancelled(id));
+            }
+        }
+    }
+}

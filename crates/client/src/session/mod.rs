@@ -1,0 +1,316 @@
+//! One client's side of a match.
+//!
+//! A session reads no clock and owns no socket. Its driver hands it each datagram and message with
+//! the time that it arrived, calls [`Session::update`] on every frame or at [`Session::next_due`],
+//! and sends what that returns. Times are spans since any fixed moment.
+
+mod clock;
+mod display;
+mod effects;
+mod frames;
+mod lateness;
+mod prediction;
+mod receive;
+mod sampler;
+mod tracks;
+mod view_clock;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foretick_proto::bits::BitWriter;
+use foretick_proto::control::Welcome;
+use foretick_proto::input_log::{Claim, MAX_AHEAD, PackedInput};
+use foretick_proto::input_packet::{Acks, InputHeader};
+use foretick_proto::snapshot::{Status, ViewLayout};
+use foretick_shared_sim::game::Set;
+use foretick_shared_sim::replicate::{Schema, unpack_from};
+use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Rng, Scene, Tick};
+
+use self::clock::Clock;
+use self::display::{Display, Sources};
+use self::frames::Frames;
+use self::prediction::Prediction;
+use self::sampler::Sampler;
+use self::tracks::Tracks;
+use self::view_clock::ViewClock;
+use crate::{ClientSettings, ClientStats, Notice};
+
+/// With no word from the server, the player keeps moving for this many seconds and then waits.
+const BLIND: f64 = 0.5;
+
+/// What a client keeps in hand against the link's faults.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Buffers {
+    /// The usual round trip.
+    pub round_trip: Duration,
+    /// How much earlier inputs are sent than the fastest packet would need.
+    pub input: Duration,
+    /// How much older the drawn moment is than the fastest snapshot would allow.
+    pub view: Duration,
+}
+
+/// A client in a room.
+pub struct Session<G: Game> {
+    settings: ClientSettings,
+    welcome: Welcome,
+    clock: Clock,
+    view_clock: ViewClock,
+    sampler: Sampler,
+    prediction: Prediction<G>,
+    tracks: Tracks,
+    display: Display,
+    /// The newest tick that has an input, and the newest that the server has.
+    made: Option<i64>,
+    acked: i64,
+    /// The server's newest word on the set, and on the inputs.
+    truth: Set<G::State>,
+    status: Option<(i64, Status)>,
+    spare: Set<G::State>,
+    /// What the latest frame showed, and its time in seconds.
+    drawn: Option<Claim>,
+    drawn_at: f64,
+    scene: Scene<G::State>,
+    events: VecDeque<(Tick, G::Event)>,
+    packet: BitWriter,
+    started: Duration,
+    stats: ClientStats,
+}
+
+impl<G: Game> Session<G> {
+    /// The session of a client that has just been welcomed.
+    pub fn new(game: Arc<G>, welcome: Welcome, settings: ClientSettings, now: Duration) -> Self {
+        let (Welcome { player, pace, .. }, tick) = (welcome, i64::from(welcome.tick.0));
+        Self {
+            clock: Clock::new(pace, settings.late_percent / 100.0, tick, now.as_secs_f64()),
+            view_clock: ViewClock::new(pace, settings.starved_percent / 100.0),
+            sampler: Sampler::default(),
+            prediction: Prediction::new(game, player, pace, tick),
+            tracks: Tracks::new(
+                Frames::new(ViewLayout::new(Schema::of::<G::State>())),
+                pace,
+                player,
+                tick,
+            ),
+            display: Display::default(),
+            made: None,
+            acked: tick,
+            truth: Set::default(),
+            status: None,
+            spare: Set::default(),
+            drawn: None,
+            drawn_at: now.as_secs_f64(),
+            scene: Scene::default(),
+            events: VecDeque::new(),
+            packet: BitWriter::default(),
+            started: now,
+            stats: ClientStats::default(),
+            settings,
+            welcome,
+        }
+    }
+
+    /// The game, built from the server's setup.
+    pub fn game(&self) -> &Arc<G> {
+        &self.prediction.game
+    }
+
+    /// This client's id.
+    pub fn player(&self) -> PlayerId {
+        self.welcome.player
+    }
+
+    /// The length of a tick, in seconds.
+    pub fn dt(&self) -> f64 {
+        self.welcome.pace.dt()
+    }
+
+    /// Whether it has found the server's clock, so that inputs take effect and frames are drawn.
+    pub fn is_playing(&self) -> bool {
+        self.drawn.is_some() && (self.made.is_some() || self.welcome.spectator)
+    }
+
+    /// The newest tick that has an input.
+    pub fn input_tick(&self) -> Option<Tick> {
+        self.made.map(|tick| Tick(tick as u32))
+    }
+
+    /// The newest predicted tick, and the predicted entities after it, exactly.
+    pub fn predicted(&self) -> (Tick, &[Entity<G::State>]) {
+        let tick = self.prediction.tick;
+        (Tick(tick as u32), self.prediction.set(tick).map_or(&[], |set| &set.entities))
+    }
+
+    /// The newest tick that the server has confirmed, and the same entities after it, exactly.
+    pub fn confirmed(&self) -> (Tick, &[Entity<G::State>]) {
+        (Tick(self.prediction.confirmed as u32), &self.truth.entities)
+    }
+
+    /// The server's tick that the latest frame showed, and the fraction of the next.
+    pub fn drawn_moment(&self) -> Option<(Tick, f64)> {
+        self.drawn.map(|claim| (claim.tick, f64::from(claim.fraction) / 256.0))
+    }
+
+    /// Totals since it joined.
+    pub fn stats(&self) -> ClientStats {
+        self.stats
+    }
+
+    /// The buffers as they are now.
+    pub fn buffers(&self) -> Buffers {
+        let [round_trip, input, view] =
+            [self.clock.round_trip(), self.clock.margin(), self.view_clock.margin()].map(span);
+        Buffers { round_trip, input, view }
+    }
+
+    /// When the next tick is due.
+    pub fn next_due(&self) -> Duration {
+        span(self.clock.next_due())
+    }
+
+    /// Takes the input of the frame at `now` and runs the ticks that are due. Returns a datagram
+    /// to send, if there is one.
+    pub fn update(&mut self, now: Duration, input: &G::Input) -> Option<&[u8]> {
+        let (seconds, beat) = (now.as_secs_f64(), self.clock.beat);
+        self.stats.seconds = now.saturating_sub(self.started).as_secs_f64();
+        self.sampler.frame(&self.prediction.layout, PackedInput::pack(input), || self.drawn);
+        self.reconcile(seconds);
+        let due = self.clock.advance(seconds);
+        if !due.is_empty() && !self.welcome.spectator && self.status.is_some() {
+            let usual = (self.clock.round_trip() + self.clock.margin() + BLIND) / self.dt();
+            let ahead =
+                (usual as i64 + i64::from(self.welcome.pace.interval.get())).min(MAX_AHEAD.into());
+            let last = self.prediction.confirmed + ahead;
+            due.filter(|&tick| tick <= last).for_each(|tick| self.run(tick));
+        }
+        self.prediction.effects.expire(self.prediction.tick);
+        (self.clock.beat != beat).then(|| self.write_packet())
+    }
+
+    fn run(&mut self, tick: i64) {
+        // After the clock has jumped back, the inputs already made stand.
+        if self.made.is_some_and(|made| tick <= made) || tick <= self.prediction.confirmed {
+            return;
+        }
+        self.stats.resyncs +=
+            u64::from(self.made.replace(tick).is_some_and(|made| made + 1 < tick));
+        let (mut input, delay) =
+            (self.sampler.tick(&self.prediction.layout), i64::from(self.settings.input_delay));
+        let with_claim = PackedInput { claim: input.claim.or(self.drawn), ..input };
+        // A delayed input is sent before its step shows whether it shoots.
+        if delay > 0 {
+            input = with_claim;
+        }
+        let made_for = Tick(tick as u32);
+        self.prediction.log.insert(made_for, input);
+
+        if self.prediction.run_to(tick - delay, &mut self.tracks, self.drawn) {
+            self.prediction.log.insert(made_for, with_claim);
+        }
+    }
+
+    fn write_packet(&mut self) -> &[u8] {
+        let Tracks { newest, received, frames, .. } = &self.tracks;
+        let acks = (*received != 0)
+            .then_some(Acks { newest: Tick(*newest as u32), earlier: (received >> 1) as u32 });
+        let header = InputHeader { beat: self.clock.beat, acks, edition: frames.edition() };
+        let unacked =
+            (self.acked + 1..=self.made.unwrap_or(self.acked)).rev().map(|tick| Tick(tick as u32));
+        header.write(&mut self.packet, &self.prediction.layout, &self.prediction.log, unacked);
+        self.stats.packets_sent += 1;
+        self.stats.bytes_sent += self.packet.bytes().len() as u64;
+        self.packet.bytes()
+    }
+
+    /// Begins the frame at `now`: chooses the moment to draw, and counts it.
+    pub fn begin_frame(&mut self, now: Duration) {
+        self.drawn_at = now.as_secs_f64();
+        self.reconcile(self.drawn_at);
+        if let Some(starved) = self.view_clock.advance(self.drawn_at, self.tracks.newest) {
+            let claim = self.tracks.claim(self.view_clock.moment);
+            self.drawn = Some(claim);
+            self.stats.frames += 1;
+            self.stats.starved_frames += u64::from(starved);
+            self.stats.seen_players += self.tracks.players(self.tracks.moment(claim)) as u64;
+        }
+    }
+
+    fn sources(&self, now: f64) -> Sources<'_, G::State> {
+        let (Prediction { tick: newest, confirmed, .. }, delay) =
+            (&self.prediction, i64::from(self.settings.input_delay));
+        let position = self.clock.position(now) - delay as f64;
+        let tick = (position.floor() as i64).max(confirmed - delay).min(*newest);
+        let tick = if self.prediction.set(tick).is_some() { tick } else { *newest };
+        // While it waits for the server or for its clock, it shows the newest tick as it is.
+        let waiting = self.made.is_none_or(|made| made > self.clock.position(now) as i64 + 1);
+        let (tick, share) =
+            if waiting { (*newest, 1.0) } else { (tick, (position - tick as f64).clamp(0.0, 1.0)) };
+        Sources {
+            sets: [tick - 1, tick].map(|tick| self.prediction.set(tick)),
+            share,
+            confirmed: Some(&self.truth),
+            tracks: &self.tracks,
+            moment: self.drawn.map(|claim| self.tracks.moment(claim)),
+            now,
+        }
+    }
+
+    fn compose(&self, scene: &mut Scene<G::State>) {
+        scene.rebuild(|entities| {
+            self.display.compose(
+                &self.sources(self.drawn_at),
+                |_| true,
+                |identity, lanes, _| {
+                    let mut state = unpack_from(identity.kind.into(), lanes);
+                    if identity.player == Some(self.player()) {
+                        self.game().look(&mut state, &self.sampler.latest.unpack());
+                    }
+                    entities.push(identity.entity(state));
+                },
+            );
+        });
+    }
+
+    /// What to draw in the frame that [`Session::begin_frame`] began.
+    pub fn scene(&mut self) -> &Scene<G::State> {
+        let mut scene = std::mem::take(&mut self.scene);
+        self.compose(&mut scene);
+        self.scene = scene;
+        &self.scene
+    }
+
+    /// Has the game's bot choose an input, from what this client knows.
+    pub fn think(&mut self, brain: &mut G::Brain, rng: &mut Rng) -> G::Input {
+        let (mut scene, dt) = (std::mem::take(&mut self.scene), self.dt() as f32);
+        let draw = |scene: &mut _| self.compose(scene);
+        let input = self.game().bot(
+            brain,
+            &mut Bot::new(self.player(), dt, rng, self.predicted().1, &mut scene, &draw),
+        );
+        self.scene = scene;
+        input
+    }
+
+    /// Lets every event be polled, since the connection has ended and nothing more will be drawn.
+    pub fn release_events(&mut self) {
+        self.settings.hold_events = false;
+    }
+
+    /// The next thing that has happened.
+    pub fn poll(&mut self) -> Option<Notice<G>> {
+        let (drawn, hold) = (self.drawn, self.settings.hold_events);
+        let reached = |(tick, _): &mut (Tick, _)| {
+            !hold || drawn.is_some_and(|drawn| !tick.is_after(drawn.tick))
+        };
+        let predicted = self.prediction.effects.notices.pop_front();
+        predicted.or_else(|| {
+            self.events.pop_front_if(reached).map(|(tick, event)| Notice::Event(tick, event))
+        })
+    }
+}
+
+fn span(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}

@@ -1,0 +1,138 @@
+//! What a session does with the server's snapshots and messages.
+
+use std::time::Duration;
+
+use foretick_proto::bits::{BitReader, Malformed};
+use foretick_proto::control::{self, Farewell, Reason, ToClient};
+use foretick_proto::input_log::MAX_AHEAD;
+use foretick_proto::snapshot::{Codebook, EDITIONS, Header};
+use foretick_shared_sim::game::Set;
+use foretick_shared_sim::{Game, Replicate, Tick};
+
+use super::Session;
+use super::frames::Skipped;
+use crate::{Cause, Notice};
+
+/// The most events that wait to be polled.
+const MOST_EVENTS: usize = 4096;
+
+impl<G: Game> Session<G> {
+    /// Takes a datagram that arrived at `now`.
+    ///
+    /// # Errors
+    /// If it is malformed. The driver should then end the connection.
+    pub fn receive_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Farewell> {
+        let malformed =
+            |error: Malformed| Reason::Malformed.because(format!("the server sent a {error}"));
+        let (mut bits, now) = (BitReader::new(bytes), now.as_secs_f64());
+        self.stats.bytes_received += bytes.len() as u64;
+        let header = Header::read(&mut bits, Tick(self.tracks.newest as u32)).map_err(malformed)?;
+        let tick = self.tracks.unwrap(header.tick);
+        if !self.tracks.wants(tick) {
+            return Ok(());
+        }
+        match self.tracks.frames.decode(&header, &mut bits) {
+            Ok(()) => {}
+            Err(Skipped::Stale) => return Ok(()),
+            Err(Skipped::Malformed(error)) => return Err(malformed(error)),
+        }
+        let newer_by = if self.tracks.received == 0 { 1 } else { tick - self.tracks.newest };
+        let news = self.tracks.commit(tick);
+        if newer_by > 0 {
+            self.view_clock.observe(tick, newer_by as u32, news.unsent, now);
+        }
+        for trip in
+            header.echoes.into_iter().flatten().filter_map(|echo| self.clock.echo(echo, tick, now))
+        {
+            self.stats.round_trips += 1;
+            self.stats.round_trip_seconds += trip;
+        }
+        self.stats.snapshots += 1;
+        self.stats.player_updates += news.players;
+        Ok(())
+    }
+
+    /// Takes the body of a message from the reliable stream.
+    ///
+    /// # Errors
+    /// If it ends the connection, or is malformed.
+    pub fn receive_message(&mut self, body: &[u8]) -> Result<(), Farewell> {
+        let malformed = |error| {
+            Reason::Malformed.because(format!("the server sent a malformed message: {error}"))
+        };
+        match control::parse(body).map_err(malformed)? {
+            ToClient::Closed(farewell) => return Err(farewell),
+            ToClient::Event(..) if self.events.len() == MOST_EVENTS => {
+                return Err(Reason::Overflow
+                    .because(format!("{MOST_EVENTS} events are waiting to be polled")));
+            }
+            ToClient::Event(tick, event) => {
+                self.events.push_back((tick, control::parse(&event).map_err(malformed)?))
+            }
+            ToClient::Codebook(edition, book) if (1..EDITIONS).contains(&edition.into()) => {
+                let frames = &mut self.tracks.frames;
+                frames
+                    .add_book(edition, Codebook::unpack(&book, &frames.layout).map_err(malformed)?);
+            }
+            _ => return Err(Reason::Malformed.because("the server sent a message out of turn")),
+        }
+        Ok(())
+    }
+
+    /// Compares the newest snapshot with what was predicted for its tick, and rewinds if they differ.
+    /// However many snapshots a frame brings, that is one replay at most.
+    pub(super) fn reconcile(&mut self, now: f64) {
+        let (tick, frames) = (self.tracks.newest, &self.tracks.frames);
+        let Some(frame) = frames.get(tick).filter(|_| tick > self.prediction.confirmed) else {
+            return;
+        };
+        let (mut truth, status) = (std::mem::take(&mut self.spare), frame.set.status);
+        frame.set.unpack(&frames.layout.schema, &mut truth);
+        self.acked = self.acked.max(tick + i64::from(status.received));
+        self.count_progress(tick, &truth);
+        if let Some((at, before)) = self.status.replace((tick, status)) {
+            let played = status.played.wrapping_sub(before.played).wrapping_add((tick - at) as u32);
+            self.stats.ticks += u64::from(played);
+            self.stats.late_ticks += u64::from(status.stand_ins.wrapping_sub(before.stand_ins));
+        }
+
+        // An input that waits out its delay is stepped first, so that its effects are shown.
+        let made = self.made.filter(|made| made - self.prediction.confirmed <= MAX_AHEAD.into());
+        self.prediction.run_to(made.unwrap_or(i64::MIN).min(tick), &mut self.tracks, self.drawn);
+        let stands = self.prediction.confirm(tick, &truth, status);
+        let mut display = std::mem::take(&mut self.display);
+        if !stands {
+            display.before_rewind(&self.sources(now), &truth);
+        }
+        display.retire(&self.truth, &truth, &self.tracks);
+        self.spare = std::mem::replace(&mut self.truth, truth);
+        if !stands {
+            let correction =
+                self.prediction.rewind(tick, &self.truth, status, &mut self.tracks, self.drawn);
+            self.stats.replayed_ticks += (self.prediction.tick - tick) as u64;
+            display.after_rewind(&self.sources(now), self.settings.smoothing.as_secs_f64());
+            if let Some(correction) = correction {
+                *match correction.cause {
+                    Cause::LateInput(_) => &mut self.stats.late_input_corrections,
+                    Cause::Outside(_) => &mut self.stats.outside_corrections,
+                    Cause::Desync(_) => &mut self.stats.desyncs,
+                } += 1;
+                self.prediction.effects.notify(Notice::Corrected(correction));
+            }
+        }
+        self.display = display;
+    }
+
+    /// Adds the way that the player's entity has gone since the last confirmed tick.
+    fn count_progress(&mut self, tick: i64, truth: &Set<G::State>) {
+        let own = truth.entities.iter().find(|entity| entity.player() == Some(self.welcome.player));
+        let stride = own.and_then(|now| {
+            let before = self.truth.get(now.id()).filter(|before| before.life() == now.life())?;
+            Some((now.state.position()? - before.state.position()?).with_y(0.0).length())
+        });
+        if let Some(stride) = stride {
+            self.stats.metres += stride;
+            self.stats.confirmed_seconds += (tick - self.prediction.confirmed) as f64 * self.dt();
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! Which snapshots hold each watched entity, and so which samples to draw it from.
+
+use foretick_proto::control::Pace;
+use foretick_proto::input_log::Claim;
+use foretick_proto::snapshot::{Identity, Sample, WINDOW, draw};
+use foretick_shared_sim::game::Outsiders;
+use foretick_shared_sim::glam::DVec3;
+use foretick_shared_sim::replicate::{MAX_LANES, unpack_from};
+use foretick_shared_sim::{Entity, EntityId, PlayerId, Replicate, Tick};
+
+use super::frames::Frames;
+
+/// The last sample of an entity to have left the window.
+struct Base {
+    at: i64,
+    identity: Identity,
+    resting: bool,
+    lanes: Vec<i32>,
+}
+
+/// In the masks, bit `n` stands for the snapshot `n` ticks before the newest.
+#[derive(Default)]
+struct Track {
+    shown: u128,
+    gone: u128,
+    base: Option<Box<Base>>,
+    slot: u32,
+    /// Whether another player drives it, and whether its newest sample is at rest.
+    other_player: bool,
+    resting: bool,
+}
+
+/// What one snapshot brought.
+#[derive(Default)]
+pub struct News {
+    /// Other players' entities that it brought up to date.
+    pub players: u64,
+    /// The mean of the snapshots that its moving entities had been left out of, in ticks.
+    pub unsent: f64,
+}
+
+/// A moment to draw, and the snapshots to draw it from.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    at: f64,
+    had: u128,
+    /// The ages that are not after the moment.
+    past: u128,
+}
+
+/// The bits of the ages from `from` up.
+fn aged(from: i64) -> u128 {
+    if from >= WINDOW.into() { 0 } else { u128::MAX << from.max(0) }
+}
+
+fn youngest(mask: u128) -> Option<u32> {
+    (mask != 0).then(|| mask.trailing_zeros())
+}
+
+pub struct Tracks {
+    pub frames: Frames,
+    pace: Pace,
+    me: PlayerId,
+    /// The tick of the newest snapshot, and a bit for each one decoded.
+    pub newest: i64,
+    pub received: u128,
+    /// In the order of their slots.
+    tracks: Vec<Track>,
+    /// Each track's newest position, worked out only if a step asks what is nearby.
+    positions: Vec<(DVec3, usize)>,
+    positions_fresh: bool,
+}
+
+impl Tracks {
+    pub fn new(frames: Frames, pace: Pace, me: PlayerId, tick: i64) -> Self {
+        Self {
+            frames,
+            pace,
+            me,
+            newest: tick,
+            received: 0,
+            tracks: Vec::new(),
+            positions: Vec::new(),
+            positions_fresh: false,
+        }
+    }
+
+    /// A tick near the newest, on the count that does not wrap.
+    pub fn unwrap(&self, tick: Tick) -> i64 {
+        self.newest + i64::from(tick - Tick(self.newest as u32))
+    }
+
+    /// Whether the snapshot of tick `at` is new, and not too old to use.
+    pub fn wants(&self, at: i64) -> bool {
+        at > self.newest
+            || (self.newest - at < i64::from(WINDOW) / 2
+                && self.received >> (self.newest - at) & 1 == 0)
+    }
+
+    /// Keeps the frame just decoded, which is of tick `at`.
+    pub fn commit(&mut self, at: i64) -> News {
+        if at > self.newest {
+            self.age_by(at - self.newest);
+        }
+        let (bit, known) = (1 << (self.newest - at), self.tracks.len());
+        let usual_gap = self.received.trailing_zeros();
+        self.received |= bit;
+        let (mut news, mut moving, mut next) = (News::default(), 0, 0);
+        for entry in &self.frames.decoded.entries {
+            next +=
+                self.tracks[next..known].iter().take_while(|track| track.slot < entry.slot).count();
+            let index = if next < known && self.tracks[next].slot == entry.slot {
+                next
+            } else {
+                self.tracks.len()
+            };
+            if index == self.tracks.len() {
+                self.tracks.push(Track { slot: entry.slot, resting: true, ..Track::default() });
+            }
+            let track = &mut self.tracks[index];
+            let Some(identity) = entry.identity else {
+                track.gone |= bit;
+                continue;
+            };
+            if !track.resting && track.shown != 0 {
+                news.unsent += f64::from(track.shown.trailing_zeros().saturating_sub(usual_gap));
+                moving += 1;
+            }
+            if track.shown & (bit - 1) == 0 {
+                track.resting = entry.resting;
+                track.other_player = identity.player.is_some_and(|player| player != self.me);
+            }
+            track.shown |= bit;
+            news.players += u64::from(track.other_player);
+        }
+        if self.tracks.len() > known {
+            self.tracks.sort_by_key(|track| track.slot);
+        }
+        self.frames.keep(at);
+        self.positions_fresh = false;
+        news.unsent /= f64::from(moving.max(1));
+        news
+    }
+
+    /// Shifts every mask, and saves each sample that is leaving the window but may still be drawn.
+    fn age_by(&mut self, ticks: i64) {
+        let (leaving, frames, newest) =
+            (aged(i64::from(WINDOW) - ticks), &self.frames, self.newest);
+        let shift = |mask: u128| if ticks < WINDOW.into() { mask << ticks } else { 0 };
+        self.tracks.retain_mut(|track| {
+            let left = youngest((track.shown | track.gone) & leaving);
+            (track.shown, track.gone) = (shift(track.shown), shift(track.gone));
+            if let Some(age) = left {
+                let at = newest - i64::from(age);
+                let needed = (track.shown | track.gone) >> (WINDOW - 16) == 0;
+                let sample = frames
+                    .get(at)
+                    .filter(|_| needed)
+                    .and_then(|frame| frame.sample(at, track.slot, &mut 0));
+                track.base = sample.map(|Sample { at, identity, resting, lanes }| {
+                    Box::new(Base {
+                        at,
+                        identity,
+                        resting,
+                        lanes: lanes[..frames.layout.width(identity.kind)].to_vec(),
+                    })
+                });
+            }
+            track.shown | track.gone != 0 || track.base.is_some()
+        });
+        self.received = shift(self.received);
+        self.newest += ticks;
+    }
+
+    /// What to tell the server of a frame that is drawn now at `moment`.
+    pub fn claim(&self, moment: f64) -> Claim {
+        let whole = moment.floor() as i64;
+        let past = aged(self.newest - whole);
+        let to = (self.received & !past).checked_ilog2().unwrap_or(0);
+        let from = youngest(self.received & aged(i64::from(to) + 1)).unwrap_or(WINDOW);
+        let tick = |age: u32| Tick(self.newest as u32) - age as i32;
+        Claim {
+            tick: Tick(whole as u32),
+            fraction: (moment.fract() * 256.0) as u8,
+            between: [tick(from), tick(to)],
+            newest: tick(0),
+        }
+    }
+
+    /// The moment of a claim, without the snapshots that have come since.
+    pub fn moment(&self, claim: Claim) -> Moment {
+        let age = |tick: Tick| self.newest - self.unwrap(tick);
+        let [from, to] = claim.between.map(age);
+        Moment {
+            at: self.unwrap(claim.tick) as f64 + f64::from(claim.fraction) / 256.0,
+            had: aged(age(claim.newest)) & (aged(from) | !aged(to + 1)),
+            past: aged(age(claim.tick)),
+        }
+    }
+
+    /// The sample of an age, or for `None` the base.
+    #[inline]
+    fn sample<'a>(
+        &'a self,
+        track: &'a Track,
+        age: Option<u32>,
+        hint: &mut usize,
+    ) -> Option<Sample<'a>> {
+        match age.map(|age| self.newest - i64::from(age)) {
+            Some(at) => self.frames.get(at)?.sample(at, track.slot, hint),
+            None => track.base.as_deref().map(|&Base { at, identity, resting, ref lanes }| {
+                Sample { at, identity, resting, lanes }
+            }),
+        }
+    }
+
+    /// Calls `visit` with the lanes to draw of each entity that is `wanted`.
+    pub fn draw(
+        &self,
+        moment: Moment,
+        wanted: impl Fn(EntityId) -> bool,
+        mut visit: impl FnMut(Identity, &mut [f64]),
+    ) {
+        let (mut lanes, mut hints) = ([0.0; MAX_LANES], [0; 2]);
+        for track in &self.tracks {
+            let all = (track.shown | track.gone) & moment.had;
+            let age = youngest(all & moment.past);
+            let Some(latest) =
+                self.sample(track, age, &mut hints[0]).filter(|sample| wanted(sample.identity.id))
+            else {
+                continue;
+            };
+            let earlier = || youngest(all & aged(i64::from(age?) + 1));
+            let other = (all & !moment.past).checked_ilog2().or_else(earlier);
+            let other = other.and_then(|age| self.sample(track, Some(age), &mut hints[1]));
+            let kind = &self.frames.layout.schema.kinds[usize::from(latest.identity.kind)];
+            let lanes = &mut lanes[..kind.lanes.len()];
+            draw(kind, self.pace, latest, other, moment.at, lanes);
+            visit(latest.identity, lanes);
+        }
+    }
+
+    /// How many other players' entities there are to draw.
+    pub fn players(&self, moment: Moment) -> usize {
+        let drawn = |track: &&Track| match youngest((track.shown | track.gone) & moment.past) {
+            Some(age) => track.shown >> age & 1 == 1,
+            None => track.base.is_some(),
+        };
+        self.tracks.iter().filter(|track| track.other_player).filter(drawn).count()
+    }
+
+    fn newest_sample<'a>(&'a self, track: &'a Track, hint: &mut usize) -> Option<Sample<'a>> {
+        self.sample(track, youngest(track.shown | track.gone), hint)
+    }
+
+    /// Whether the newest word on an entity is that it exists.
+    pub fn lives(&self, id: EntityId) -> bool {
+        let mut hint = 0;
+        self.tracks.iter().any(|track| {
+            self.newest_sample(track, &mut hint).is_some_and(|sample| sample.identity.id == id)
+        })
+    }
+}
+
+impl<S: Replicate> Outsiders<S> for Tracks {
+    fn near(&mut self, centre: DVec3, radius: f64, found: &mut Vec<Entity<S>>) {
+        let (mut positions, fresh) = (
+            std::mem::take(&mut self.positions),
+            std::mem::replace(&mut self.positions_fresh, true),
+        );
+        let kind = |sample: &Sample<'_>| {
+            &self.frames.layout.schema.kinds[usize::from(sample.identity.kind)]
+        };
+        if !fresh {
+            let mut hint = 0;
+            positions.clear();
+            positions.extend(self.tracks.iter().enumerate().filter_map(|(index, track)| {
+                let sample = self.newest_sample(track, &mut hint)?;
+                Some((kind(&sample).view_position(sample.lanes)?, index))
+            }));
+        }
+        let close =
+            positions.iter().filter(|(at, _)| at.distance_squared(centre) <= radius * radius);
+        found.extend(
+            close.filter_map(|&(_, index)| self.newest_sample(&self.tracks[index], &mut 0)).map(
+                |sample| {
+                    let mut lanes = [0.0; MAX_LANES];
+                    kind(&sample).refine(sample.lanes, &mut lanes);
+                    sample.identity.entity(unpack_from(sample.identity.kind.into(), &lanes))
+                },
+            ),
+        );
+        self.positions = positions;
+    }
+}

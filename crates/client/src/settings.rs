@@ -1,0 +1,50 @@
+//! What a client can be told.
+
+use std::time::Duration;
+
+/// How a client trades delay against smoothness. Start from the default and change what you need.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ClientSettings {
+    /// The inputs that may reach the server too late, in percent, from 0.05 to 50. The default is 0.5.
+    pub late_percent: f64,
+    /// The frames that may have no snapshot ahead, in percent, from 0.05 to 50. The default is 1.
+    pub starved_percent: f64,
+    /// Ticks between making an input and predicting it, up to 30: shorter replays and smaller
+    /// corrections, for a slower response. The default is 0.
+    pub input_delay: u8,
+    /// How long a correction takes to fade. The default is 100 ms.
+    pub smoothing: Duration,
+    /// Whether an event waits until the drawn moment reaches its tick. The default is true.
+    pub hold_events: bool,
+}
+
+impl Default for ClientSettings {
+    fn default() -> Self {
+        Self {
+            late_percent: 0.5,
+            starved_percent: 1.0,
+            input_delay: 0,
+            smoothing: Duration::from_millis(100),
+            hold_events: true,
+        }
+    }
+}
+
+impl ClientSettings {
+    /// Checks every setting, and names the one that is out of range.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<(), String> {
+        for (name, percent) in [("late", self.late_percent), ("starved", self.starved_percent)] {
+            if !(0.05..=50.0).contains(&percent) {
+                return Err(format!(
+                    "the {name} goal must be from 0.05 to 50 percent, not {percent}"
+                ));
+            }
+        }
+        match self.input_delay {
+            ..=30 => Ok(()),
+            ticks => Err(format!("the input delay must be at most 30 ticks, not {ticks}")),
+        }
+    }
+}

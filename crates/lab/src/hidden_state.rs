@@ -1,0 +1,107 @@
+//! Finds state that a game's step keeps outside its entities.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+use foretick_client::differences;
+use foretick_proto::setup::PackedSetup;
+use foretick_shared_sim::game::{Command, Set, Simulation, Stepper, Turn};
+use foretick_shared_sim::{Bot, Game, PlayerId, Receipt, Replicate, Rng, Scene, Tick};
+
+use crate::LabError;
+
+const TICK_RATE: u32 = 60;
+/// How far each rewind goes back.
+const DEPTH: usize = 8;
+
+/// A tick as the server ran it for one player.
+struct Played<G: Game> {
+    tick: Tick,
+    before: Set<G::State>,
+    input: G::Input,
+    after: Set<G::State>,
+}
+
+/// Plays a game with `bots` bots for `ticks` ticks. After each tick it rewinds every player by up
+/// to 8 ticks, replays them on a second copy of the game, and compares every bit.
+///
+/// Call it from a test. It needs no link, so it finds in a second what would otherwise show up as
+/// a rare desync.
+///
+/// # Errors
+/// Names the first tick and the fields that came out differently.
+pub fn check_replays<G: Game>(
+    setup: &G::Setup,
+    bots: u32,
+    ticks: u32,
+    seed: u64,
+) -> Result<(), LabError> {
+    let error = |error: &dyn fmt::Display| LabError(error.to_string());
+    let setup = PackedSetup::pack::<G>(setup).map_err(|e| error(&e))?;
+    let build = || setup.build::<G>().map_err(|e| error(&e));
+    let (game, replayer) = (Arc::new(build()?), build()?);
+    let mut simulation = Simulation::new(game.clone(), Tick(0), TICK_RATE, seed);
+    let (mut rng, mut stepper, mut scene) =
+        (Rng::new(seed), Stepper::new(TICK_RATE), Scene::default());
+    let mut players: Vec<(G::Brain, VecDeque<Played<G>>)> =
+        (0..bots).map(|_| Default::default()).collect();
+    let mut joins = (1..=bots).map(|number| Command::Join {
+        player: PlayerId(number),
+        name: format!("bot-{number}"),
+        spectator: false,
+    });
+
+    for _ in 0..ticks {
+        let world = simulation.world().entities().to_vec();
+        let draw =
+            |scene: &mut Scene<_>| scene.rebuild(|entities| entities.extend_from_slice(&world));
+        let (mut turns, mut sets, tick) = (Vec::new(), Vec::new(), simulation.world().tick() + 1);
+        for ((brain, _), player) in players.iter_mut().zip((1..).map(PlayerId)) {
+            let set = simulation.set_of(player).map(|(set, _)| set.clone()).unwrap_or_default();
+            let mut bot = Bot::new(
+                player,
+                1.0 / TICK_RATE as f32,
+                &mut rng,
+                &set.entities,
+                &mut scene,
+                &draw,
+            );
+            turns.push(Turn {
+                player,
+                input: game.bot(brain, &mut bot).snapped(),
+                made_for: tick,
+                pressed: true,
+            });
+            sets.push(set);
+        }
+        let rewind = &mut |_, drawn: &mut Vec<_>| {
+            drawn.extend_from_slice(&world);
+            Receipt::default()
+        };
+        simulation.advance(&turns, joins.by_ref(), rewind, &mut |_| {});
+
+        for ((Turn { player, input, .. }, before), (_, played)) in
+            turns.into_iter().zip(sets).zip(&mut players)
+        {
+            // A client could not replay a tick that something else had a hand in.
+            let Some((after, false)) = simulation.set_of(player) else {
+                played.clear();
+                continue;
+            };
+            played.drain(..played.len().saturating_sub(DEPTH - 1));
+            played.push_back(Played { tick, before, input, after: after.clone() });
+            let mut set = played[0].before.clone();
+            for Played { tick, input, after, .. } in played.iter() {
+                stepper.run(&replayer, *tick, Some((player, input)), &mut set, &mut ());
+                if set != *after {
+                    let fields = differences(&set, after).join("; ");
+                    return Err(LabError(format!(
+                        "tick {tick} of {player} gave another result when it was replayed: {fields}"
+                    )));
+                }
+            }
+        }
+    }
+    Ok(())
+}

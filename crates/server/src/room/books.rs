@@ -1,0 +1,108 @@
+//! Trains the room's codebook, and publishes a new edition when that pays for its own bytes.
+
+use foretick_proto::control::{Pace, ToClient, frame};
+use foretick_proto::snapshot::{Ages, Baselines, Codebook, EDITIONS, Trainer};
+use foretick_shared_sim::{Replicate, Rng};
+
+use super::history::History;
+
+/// Examples taken in a tick: many at first, to learn fast, and then a few, to keep up.
+const EXAMPLES: [usize; 2] = [128, 4];
+/// The examples after which learning slows down.
+const LEARNED: usize = 100_000;
+/// Contexts fitted in a tick, in the same two phases.
+const FITTED: [usize; 2] = [12, 1];
+/// The ages to learn, one or two from each class of age.
+const AGES: [u8; 10] = [1, 1, 2, 3, 4, 5, 6, 8, 13, 22];
+/// A rough size of a record, in bytes, to weigh a gain against the size of a book.
+const RECORD_BYTES: f64 = 3.0;
+/// Rooms with fewer moving entities do not train at all.
+const WORTHWHILE: usize = 12;
+
+pub struct Books {
+    trainer: Trainer,
+    built_in: Codebook,
+    /// The latest edition and the one before it, for clients that have not got the latest yet.
+    editions: [Option<(u8, Codebook)>; 2],
+    /// The message that carries the latest edition.
+    pub message: Option<Vec<u8>>,
+    examples: usize,
+    /// Ticks of training in all, and at the latest edition.
+    trained: u64,
+    published_at: u64,
+    moving: Vec<u32>,
+    rng: Rng,
+}
+
+impl Books {
+    pub fn new<S>(history: &History<S>) -> Self {
+        Self {
+            trainer: Trainer::new(&history.layout),
+            built_in: Codebook::built_in(&history.layout),
+            editions: [None, None],
+            message: None,
+            examples: 0,
+            trained: 0,
+            published_at: 0,
+            moving: Vec::new(),
+            rng: Rng::new(0),
+        }
+    }
+
+    /// The book to use for a client that has acked `edition`.
+    #[inline]
+    pub fn for_client(&self, edition: u8) -> (u8, &Codebook) {
+        let held = self.editions.iter().flatten().find(|(number, _)| *number == edition);
+        held.map_or((0, &self.built_in), |(number, book)| (*number, book))
+    }
+
+    /// Learns from the latest frame. Returns whether there is a new edition to send.
+    pub fn train<S: Replicate>(&mut self, history: &History<S>, pace: Pace) -> bool {
+        self.moving.clear();
+        self.moving.extend(history.changed.iter());
+        if self.moving.len() < WORTHWHILE {
+            return false;
+        }
+        self.trained += 1;
+        let phase = usize::from(self.examples >= LEARNED);
+        let interval = pace.interval.get() as u8;
+        for _ in 0..EXAMPLES[phase].min(2 * self.moving.len()) {
+            let track = &history.tracks[self.moving[self.rng.below(self.moving.len())] as usize];
+            let (age, gap) =
+                (AGES[self.rng.below(AGES.len())].next_multiple_of(interval), interval.max(2));
+            let baselines = Baselines::new(Ages([age, age + gap, age + 2 * gap]));
+            if track.alive() && history.frame - track.born >= baselines.lookups()[2] {
+                let past = baselines.lookups().map(|age| track.lanes(history.frame - age));
+                let kind = track.entity.state.kind() as u8;
+                self.trainer.observe(
+                    &history.layout,
+                    &baselines,
+                    kind,
+                    past,
+                    track.lanes(history.frame),
+                );
+            }
+            self.examples += 1;
+        }
+        let (number, latest) =
+            self.editions[0].as_ref().map_or((0, &self.built_in), |(number, book)| (*number, book));
+        let Some(gain) = self.trainer.fit(latest, FITTED[phase]) else { return false };
+
+        // Editions come at doubling intervals, and each should pay for itself well within its time.
+        let waited = self.trained - self.published_at;
+        let due =
+            waited >= self.published_at.clamp(pace.ticks(1000) as u64, pace.ticks(120_000) as u64);
+        let saved = gain
+            * RECORD_BYTES
+            * (self.moving.len() as u64 * 2 * self.trained / u64::from(interval)) as f64;
+        if !due || gain < 0.02 || saved < self.message.as_ref().map_or(1000, Vec::len) as f64 {
+            return false;
+        }
+        let (number, book) = (number % (EDITIONS as u8 - 1) + 1, self.trainer.draft().clone());
+        self.message = Some(frame(&ToClient::Codebook(number, book.pack())));
+        self.editions.swap(0, 1);
+        self.editions[0] = Some((number, book));
+        self.published_at = self.trained;
+        true
+    }
+}

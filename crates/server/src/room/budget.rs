@@ -1,0 +1,141 @@
+//! How many bytes a client's link can take, judged from the delay and the loss of its snapshots.
+//!
+//! QUIC's own congestion control is switched off, since it answers random loss with a queue. This
+//! backs off when the round trip shows a queue, or when most of what is sent is lost.
+
+use std::time::Duration;
+
+use foretick_proto::snapshot::MAX_DATAGRAM;
+
+/// What QUIC, UDP and IP add to a datagram, in bytes.
+const OVERHEAD: f64 = 64.0;
+/// The span over which one judgement is made, in seconds.
+const PERIOD: f64 = 0.2;
+/// A round trip this far over the least, beyond what jitter explains, is a queue. In seconds.
+const QUEUE: f64 = 0.02;
+/// Bytes a second that any client gets.
+const FLOOR: f64 = 1500.0;
+/// Periods after which a delay that backing off has not drained is put down to a longer path.
+const PATIENCE: u32 = 8;
+/// A client that has been silent for this long gets only a trickle.
+const SILENCE: Duration = Duration::from_secs(1);
+const TRICKLE: Duration = Duration::from_millis(100);
+
+/// What has been seen in the period so far.
+#[derive(Default)]
+struct Period {
+    start: f64,
+    least_rtt: Option<f64>,
+    sent: f64,
+    delivered: f64,
+}
+
+#[derive(Default)]
+pub struct Budget {
+    /// Bytes a second, or `None` while the link has taken everything.
+    rate: Option<f64>,
+    credit: f64,
+    /// What got through when the link was last full, in bytes a second.
+    capacity: f64,
+    period: Period,
+    /// The round trip with no queue, and that of the period before, in seconds.
+    base: Option<f64>,
+    previous: f64,
+    /// Whether the last period's round trip rose in one step.
+    stepped: bool,
+    /// The mean change from one round trip to the next, in seconds.
+    jitter: f64,
+    pub rtt: f64,
+    /// The share of bytes that arrives when there is no queue.
+    usual_share: f64,
+    /// Periods in a row with a queue, and with most bytes lost.
+    queued: u32,
+    starved: u32,
+    heard: Duration,
+    offered: Duration,
+    sent: Duration,
+}
+
+impl Budget {
+    pub fn new(now: Duration) -> Self {
+        Self { heard: now, offered: now, usual_share: 1.0, ..Self::default() }
+    }
+
+    pub fn heard(&mut self, now: Duration) {
+        self.heard = now;
+    }
+
+    /// The size that a snapshot may have `now`, or `None` if it could not have the `least` that
+    /// is worth sending.
+    pub fn offer(&mut self, now: Duration, least: usize) -> Option<usize> {
+        let elapsed = now.saturating_sub(std::mem::replace(&mut self.offered, now)).as_secs_f64();
+        if now.saturating_sub(self.heard) > SILENCE && now.saturating_sub(self.sent) < TRICKLE {
+            return None;
+        }
+        let Some(rate) = self.rate else { return Some(MAX_DATAGRAM) };
+        let needed = least.min(MAX_DATAGRAM) as f64 + OVERHEAD;
+        self.credit = (self.credit + rate * elapsed).min(needed + rate * elapsed);
+        (self.credit >= needed).then(|| ((self.credit - OVERHEAD) as usize).min(MAX_DATAGRAM))
+    }
+
+    pub fn spend(&mut self, now: Duration, bytes: usize) {
+        self.sent = now;
+        self.period.sent += bytes as f64 + OVERHEAD;
+        self.credit = (self.credit - bytes as f64 - OVERHEAD).max(-OVERHEAD);
+    }
+
+    pub fn delivered(&mut self, bytes: usize) {
+        self.period.delivered += bytes as f64 + OVERHEAD;
+    }
+
+    /// Takes the time from sending a snapshot to its ack.
+    pub fn round_trip(&mut self, now: Duration, rtt: Duration) {
+        let (now, rtt) = (now.as_secs_f64(), rtt.as_secs_f64());
+        self.jitter += ((rtt - self.rtt).abs().min(0.1) - self.jitter) * 0.05;
+        self.rtt = rtt;
+        let least = self.period.least_rtt.map_or(rtt, |least| least.min(rtt));
+        self.period.least_rtt = Some(least);
+        let span = now - self.period.start;
+        if span >= PERIOD {
+            let period =
+                std::mem::replace(&mut self.period, Period { start: now, ..Period::default() });
+            // A period that spans an outage says nothing about the link as it is now.
+            if span < 5.0 * PERIOD {
+                self.judge(least, period.sent / span, period.delivered / span);
+            }
+        }
+    }
+
+    fn judge(&mut self, rtt: f64, sent: f64, delivered: f64) {
+        // Clocks and tick phases drift, so the base creeps up unless it is confirmed.
+        let base = self.base.map_or(rtt, |base| rtt.min(base + 0.001 * PERIOD));
+        let (queue, limit) = (rtt - base, QUEUE + 2.0 * self.jitter);
+        let rise = rtt - std::mem::replace(&mut self.previous, rtt);
+        let stepped = std::mem::replace(&mut self.stepped, self.queued == 0 && rise > limit);
+        let share = delivered / sent.max(1.0);
+        self.base = Some(base);
+        self.queued = if queue > limit { self.queued + 1 } else { 0 };
+        self.starved = if share < 0.45 { self.starved + 1 } else { 0 };
+
+        let longer_path = stepped && rise < limit / 2.0 && share > 0.8 * self.usual_share;
+        if self.queued > 0 && (longer_path || self.queued > PATIENCE) {
+            (self.base, self.queued) = (Some(rtt), 0);
+        } else if self.queued > 1 || self.starved > 4 {
+            // While the queue drains, what arrives is the capacity, so this does not compound.
+            let arriving = (delivered / self.usual_share.max(0.75))
+                .min(self.rate.map_or(f64::MAX, |_| self.capacity * 1.2));
+            self.capacity =
+                if self.queued > 2 { arriving.max(self.capacity * 0.8) } else { arriving };
+            self.rate = Some((self.capacity * (0.9 - queue).max(0.6)).max(FLOOR));
+            self.starved = 0;
+        } else if self.queued == 0 {
+            self.usual_share += (share.min(1.2) - self.usual_share) * 0.1;
+            self.rate = self.rate.and_then(|rate| {
+                let near_capacity = (0.85..1.15).contains(&(rate / self.capacity));
+                let raised = rate * if near_capacity { 1.02 } else { 1.15 };
+                self.capacity = self.capacity.max(raised / 1.2);
+                (raised < 3.0 * sent).then_some(raised)
+            });
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! One client's inputs: checked as they come, and used one a tick.
+
+use std::time::Duration;
+
+use foretick_proto::bits::Malformed;
+use foretick_proto::control::Pace;
+use foretick_proto::input_log::{
+    InputLayout, InputLog, MAX_AHEAD, PackedInput, REPEATED, Resolved,
+};
+use foretick_proto::input_packet::InputHeader;
+use foretick_proto::snapshot::{Echo, MAX_ECHOES, Status};
+use foretick_shared_sim::Tick;
+
+use super::RoomStats;
+
+/// The weight of each packet in the measured round trip.
+const LAG_GAIN: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+struct Arrival {
+    beat: u16,
+    overtaken: u16,
+    at: Duration,
+}
+
+pub struct Intake {
+    log: InputLog,
+    status: Status,
+    /// Whether any input has been used. Until then none counts as late.
+    playing: bool,
+    beat: Option<u16>,
+    arrivals: [Option<Arrival>; MAX_ECHOES],
+    /// Ticks from the newest snapshot that a packet acks to its newest input, smoothed.
+    pub lag: Option<f64>,
+}
+
+impl Intake {
+    pub fn new(pace: Pace) -> Self {
+        Self {
+            log: InputLog::new(pace),
+            status: Status::default(),
+            playing: false,
+            beat: None,
+            arrivals: [None; MAX_ECHOES],
+            lag: None,
+        }
+    }
+
+    /// Takes a packet that came at `now`, when the latest tick run was `tick`.
+    pub fn receive(
+        &mut self,
+        bytes: &[u8],
+        layout: &InputLayout,
+        tick: Tick,
+        now: Duration,
+        stats: &mut RoomStats,
+    ) -> Result<InputHeader, Malformed> {
+        let mut newest = None;
+        let header = InputHeader::read(bytes, layout, tick, |made_for, input| {
+            let ahead = made_for - tick;
+            if !(-REPEATED..=MAX_AHEAD).contains(&ahead) {
+                stats.inputs_dropped += u64::from(newest.is_none());
+                return false;
+            }
+            newest.get_or_insert(made_for);
+            self.status.received = self.status.received.max(ahead as i16);
+            // The first word on a tick stands, and the packet that brought it had the ones before.
+            let fresh = self.log.get(made_for).is_none();
+            if fresh {
+                let checked = clamp(layout, input);
+                stats.inputs_clamped += u64::from(checked != *input);
+                self.log.insert(made_for, checked);
+            }
+            fresh
+        })?;
+        if let (Some(newest), Some(acks)) = (newest, header.acks) {
+            let lag = f64::from(newest - acks.newest);
+            self.lag = Some(self.lag.map_or(lag, |old| old + (lag - old) * LAG_GAIN));
+        }
+        self.note_arrival(header.beat, now);
+        Ok(header)
+    }
+
+    fn note_arrival(&mut self, beat: u16, at: Duration) {
+        let advance = self.beat.map_or(1, |last| beat.wrapping_sub(last) as i16);
+        if advance <= 0 {
+            return;
+        }
+        self.beat = Some(beat);
+        if self.arrivals[MAX_ECHOES - 1].is_some() {
+            self.arrivals[0] = None;
+            self.arrivals.rotate_left(1);
+        }
+        if let Some(free) = self.arrivals.iter_mut().find(|arrival| arrival.is_none()) {
+            *free = Some(Arrival { beat, overtaken: advance as u16 - 1, at });
+        }
+    }
+
+    /// The input for the next tick.
+    pub fn take(&mut self, layout: &InputLayout, tick: Tick, stats: &mut RoomStats) -> Resolved {
+        let status = &mut self.status;
+        // After a gap a late press may act, and the client cannot know which presses got here.
+        let after_gap = status.used.behind > 0;
+        let resolved = self.log.resolve(layout, tick, &mut status.used);
+        status.stand_in_age =
+            if resolved.stand_in || after_gap { 0 } else { status.stand_in_age.saturating_add(1) };
+        self.playing |= status.used.behind < REPEATED as u8;
+        if self.playing {
+            status.played = status.played.wrapping_add(1);
+            status.stand_ins = status.stand_ins.wrapping_add(resolved.stand_in.into());
+            stats.player_ticks += 1;
+            stats.stand_ins += u64::from(resolved.stand_in);
+        }
+        resolved
+    }
+
+    /// Ends a tick, in which something outside the set may have `touched` it.
+    pub fn end_tick(&mut self, touched: bool) {
+        self.status.outside_age =
+            if touched { 0 } else { self.status.outside_age.saturating_add(1) };
+        self.status.received = self.status.received.saturating_sub(1);
+    }
+
+    /// What the snapshot of `tick` says of the inputs.
+    pub fn status(&self, tick: Tick) -> Status {
+        Status { played: self.status.played.wrapping_sub(tick.0), ..self.status }
+    }
+
+    /// The arrivals since the last call, for the snapshot of a tick that was `due` then.
+    pub fn echoes(&mut self, pace: Pace, due: Duration) -> [Option<Echo>; MAX_ECHOES] {
+        std::mem::take(&mut self.arrivals).map(|arrival| {
+            let Arrival { beat, overtaken, at } = arrival?;
+            // Rounded toward later, so that the client never thinks it has more time than it had.
+            let before = ((due.as_secs_f64() - at.as_secs_f64()) / pace.dt() * Echo::STEPS).floor();
+            Some(Echo { beat, overtaken, before: before as i32 })
+        })
+    }
+}
+
+fn clamp(layout: &InputLayout, input: &PackedInput) -> PackedInput {
+    let mut checked = *input;
+    layout
+        .lanes
+        .iter()
+        .zip(&mut checked.lanes)
+        .for_each(|(lane, value)| *value = lane.clamp(*value));
+    checked
+}

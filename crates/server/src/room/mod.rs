@@ -1,0 +1,332 @@
+//! One match: the only authority on what happens in it.
+//!
+//! A room reads no clock and owns no socket. Its driver hands it each datagram and message as it
+//! arrives, calls [`Room::tick`] when [`Room::next_due`] has come, and delivers each [`Output`].
+//! Times are spans since any fixed moment.
+
+mod allowance;
+mod books;
+mod budget;
+mod delivery;
+pub(crate) mod history;
+mod intake;
+mod interest;
+mod packer;
+mod records;
+pub(crate) mod rewind;
+mod seat;
+mod settings;
+mod slots;
+mod stats;
+mod view;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use foretick_proto::control::{self, Farewell, Pace, Reason, ToClient, ToServer, Welcome};
+use foretick_proto::input_log::{InputLayout, Resolved};
+use foretick_shared_sim::game::{Command, Simulation, Turn};
+use foretick_shared_sim::{Audience, FixedStep, Game, PlayerId, World};
+
+use self::books::Books;
+use self::history::History;
+use self::interest::Interest;
+use self::rewind::Plan;
+use self::seat::{Seat, Source, Workshop, sight};
+pub use self::settings::{RoomSettings, SettingsError};
+pub use self::stats::RoomStats;
+
+/// A stall up to this long is caught up on. The time of a longer one is dropped.
+const CATCH_UP_MS: u32 = 250;
+/// The most snapshots in a row that an overloaded room leaves out.
+const MOST_SHED: u32 = 5;
+
+/// Something for the driver to do.
+#[derive(Clone, Copy, Debug)]
+pub enum Output<'a> {
+    /// Send a datagram.
+    Datagram(PlayerId, &'a [u8]),
+    /// Send a framed message on the reliable stream.
+    Message(PlayerId, &'a [u8]),
+}
+
+/// A match and its clients.
+pub struct Room<G: Game> {
+    settings: RoomSettings,
+    pace: Pace,
+    clock: FixedStep,
+    layout: InputLayout,
+    simulation: Simulation<G>,
+    history: History<G::State>,
+    interest: Interest,
+    books: Books,
+    workshop: Workshop,
+    /// In the order of their players.
+    seats: Vec<Seat>,
+    joined: u32,
+    commands: Vec<Command<G::Event>>,
+    turns: Vec<Turn<G::Input>>,
+    plan: Plan,
+    since_snapshot: u32,
+    stats: RoomStats,
+}
+
+impl<G: Game> Room<G> {
+    /// Opens a room whose first tick is due one tick after `now`.
+    ///
+    /// # Errors
+    /// If a setting is out of range.
+    pub fn new(game: Arc<G>, settings: RoomSettings, now: Duration) -> Result<Self, SettingsError> {
+        let (pace, history) = (settings.check()?, History::new());
+        Ok(Self {
+            pace,
+            clock: FixedStep::new(pace.tick_rate, pace.ticks(CATCH_UP_MS) as u32, now),
+            layout: InputLayout::of::<G::Input>(),
+            simulation: Simulation::new(
+                game,
+                settings.start_tick,
+                settings.tick_rate,
+                settings.seed,
+            ),
+            interest: Interest::new(settings.view_distance),
+            books: Books::new(&history),
+            history,
+            workshop: Workshop::new(),
+            seats: Vec::new(),
+            joined: 0,
+            commands: Vec::new(),
+            turns: Vec::new(),
+            plan: Plan::default(),
+            since_snapshot: 0,
+            stats: RoomStats::default(),
+            settings,
+        })
+    }
+
+    /// The world after the latest tick.
+    pub fn world(&self) -> &World<G> {
+        self.simulation.world()
+    }
+
+    /// Whether the game's rules have ended the match.
+    pub fn ended(&self) -> bool {
+        self.simulation.ended()
+    }
+
+    /// Counts since it opened.
+    pub fn stats(&self) -> RoomStats {
+        self.stats
+    }
+
+    /// The seats taken by spectators, or else by players.
+    pub fn count(&self, spectators: bool) -> usize {
+        self.seats.iter().filter(|seat| seat.spectator == spectators).count()
+    }
+
+    /// Each client's latest round trip in seconds, and the share of its snapshots lately lost.
+    pub fn links(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.seats.iter().map(|seat| (seat.delivery.budget.rtt, seat.delivery.loss()))
+    }
+
+    /// When the next tick is due.
+    pub fn next_due(&self) -> Duration {
+        self.clock.next_due()
+    }
+
+    /// Seats a client and welcomes it. It enters the world on the next tick.
+    ///
+    /// # Errors
+    /// If the room is full.
+    pub fn join(
+        &mut self,
+        name: &str,
+        spectator: bool,
+        now: Duration,
+        out: &mut dyn FnMut(Output<'_>),
+    ) -> Result<PlayerId, Farewell> {
+        let (most, what) = match spectator {
+            true => (self.settings.max_spectators, "spectators"),
+            false => (self.settings.max_players, "players"),
+        };
+        let Some(number) = self.joined.checked_add(1).filter(|_| self.count(spectator) < most)
+        else {
+            return Err(Reason::Full.because(format!("the room is full: it takes {most} {what}")));
+        };
+        self.joined = number;
+        let player = PlayerId(number);
+        self.seats.push(Seat::new(player, spectator, self.pace, now));
+        self.commands.push(Command::Join { player, name: name.to_owned(), spectator });
+        let welcome = Welcome { player, tick: self.world().tick(), pace: self.pace, spectator };
+        out(Output::Message(player, &control::frame(&ToClient::Welcome(welcome))));
+        if let Some(book) = &self.books.message {
+            out(Output::Message(player, book));
+        }
+        Ok(player)
+    }
+
+    /// Frees a client's seat.
+    pub fn leave(&mut self, player: PlayerId) {
+        if let Some(at) = find(&self.seats, player) {
+            self.seats.remove(at);
+            self.commands.push(Command::Leave(player));
+        }
+    }
+
+    /// Takes a datagram that arrived at `now`.
+    ///
+    /// # Errors
+    /// If it is malformed. The driver should then end that client's connection.
+    pub fn receive_datagram(
+        &mut self,
+        player: PlayerId,
+        bytes: &[u8],
+        now: Duration,
+    ) -> Result<(), Farewell> {
+        let tick = self.world().tick();
+        let Some(seat) = find(&self.seats, player).map(|at| &mut self.seats[at]) else {
+            return Ok(());
+        };
+        self.stats.bytes_received += bytes.len() as u64;
+        if !seat.datagrams.take(1.0, now) {
+            self.stats.inputs_dropped += 1;
+            return Ok(());
+        }
+        let header = seat.intake.receive(bytes, &self.layout, tick, now, &mut self.stats);
+        let header = header
+            .map_err(|error| Reason::Malformed.because(format!("the client sent a {error}")))?;
+        seat.edition = header.edition;
+        seat.delivery.budget.heard(now);
+        if let Some(acks) = header.acks {
+            seat.delivery.ack(tick, acks, now);
+        }
+        Ok(())
+    }
+
+    /// Takes the body of a message from the reliable stream.
+    ///
+    /// # Errors
+    /// If it is malformed or one too many. The driver should then end that client's connection.
+    pub fn receive_message(
+        &mut self,
+        player: PlayerId,
+        body: &[u8],
+        now: Duration,
+    ) -> Result<(), Farewell> {
+        let Some(seat) = find(&self.seats, player).map(|at| &mut self.seats[at]) else {
+            return Ok(());
+        };
+        if !seat.events.take(body.len() as f64 + 256.0, now) {
+            return Err(
+                Reason::Overflow.because("the client sent events faster than the server allows")
+            );
+        }
+        let malformed = |error| {
+            Reason::Malformed.because(format!("the client sent a malformed message: {error}"))
+        };
+        let ToServer::Event(event) = control::parse(body).map_err(malformed)? else {
+            return Err(
+                Reason::Malformed.because("the client sent a handshake message after joining")
+            );
+        };
+        self.commands.push(Command::Event(player, control::parse(&event).map_err(malformed)?));
+        Ok(())
+    }
+
+    /// Runs one tick if one is due, and returns when it was. `extra` acts as one more rule.
+    pub fn tick(
+        &mut self,
+        now: Duration,
+        extra: &mut dyn FnMut(&mut World<G>),
+        out: &mut dyn FnMut(Output<'_>),
+    ) -> Option<Duration> {
+        let due = self.clock.take(now)?;
+        self.stats.ticks += 1;
+        self.take_turns();
+        let (tick, cap) = (self.world().tick(), self.settings.rewind_cap(self.pace));
+        let Self { simulation, history, seats, interest, plan, pace, .. } = self;
+        let mut rewind = |player, drawn: &mut _| {
+            let at = find(seats, player).expect("every turn is from a seat");
+            let receipt = plan.make(history, tick, *pace, cap, &mut seats[at]);
+            plan.draw(history, *pace, drawn);
+            receipt
+        };
+        simulation.advance(&self.turns, self.commands.drain(..), &mut rewind, extra);
+        history.record(simulation.world().entities());
+        interest.index(history);
+        seats.iter_mut().for_each(|seat| seat.follow(simulation, history, interest));
+        self.send_events(out);
+
+        // A room that is a whole tick behind catches up on inputs first.
+        self.since_snapshot += 1;
+        if let Some(overdue) = self.since_snapshot.checked_sub(self.pace.interval.get()) {
+            if self.clock.next_due() <= now && overdue < MOST_SHED {
+                self.stats.ticks_shed += 1;
+            } else {
+                self.send_snapshots(due, now, out);
+            }
+        }
+        if self.books.train(&self.history, self.pace)
+            && let Some(book) = &self.books.message
+        {
+            self.seats.iter().for_each(|seat| out(Output::Message(seat.player, book)));
+        }
+        Some(due)
+    }
+
+    /// Takes exactly one input from each player, however many it has sent.
+    fn take_turns(&mut self) {
+        let tick = self.world().tick() + 1;
+        self.turns.clear();
+        for seat in self.seats.iter_mut().filter(|seat| !seat.spectator) {
+            let Resolved { input, made_for, .. } =
+                seat.intake.take(&self.layout, tick, &mut self.stats);
+            seat.case.claim = input.claim;
+            seat.case.delay = seat.intake.lag.unwrap_or(0.0) + f64::from(tick - made_for);
+            let pressed = self.layout.presses(&input);
+            self.turns.push(Turn { player: seat.player, input: input.unpack(), made_for, pressed });
+        }
+    }
+
+    fn send_events(&mut self, out: &mut dyn FnMut(Output<'_>)) {
+        for (audience, event) in self.simulation.events() {
+            let message = match control::encode_event(event) {
+                Ok(bytes) => control::frame(&ToClient::Event(self.world().tick(), bytes)),
+                Err(error) => {
+                    tracing::error!("an event was not sent: {error}");
+                    continue;
+                }
+            };
+            let hears = |seat: &&Seat| match *audience {
+                Audience::Player(player) => seat.player == player,
+                Audience::Seeing(id) => self.history.slot_of(id).is_some_and(|slot| {
+                    seat.view.near.has(slot)
+                        && sight(&self.simulation, seat.player)(&self.history.tracks[slot as usize])
+                }),
+                _ => true,
+            };
+            self.seats
+                .iter()
+                .filter(hears)
+                .for_each(|seat| out(Output::Message(seat.player, &message)));
+        }
+    }
+
+    fn send_snapshots(&mut self, due: Duration, now: Duration, out: &mut dyn FnMut(Output<'_>)) {
+        let Self { simulation, history, books, workshop, stats, .. } = self;
+        self.since_snapshot = 0;
+        workshop.packer.records.begin_frame(history.tracks.len());
+        let source = Source { simulation, history, books, pace: self.pace, due, now };
+        for seat in &mut self.seats {
+            if let Some(waiting) = seat.snapshot(&source, workshop) {
+                stats.snapshots += 1;
+                stats.updates_deferred += waiting as u64;
+                stats.bytes_sent += workshop.out.bytes().len() as u64;
+                out(Output::Datagram(seat.player, workshop.out.bytes()));
+            }
+        }
+    }
+}
+
+fn find(seats: &[Seat], player: PlayerId) -> Option<usize> {
+    seats.binary_search_by_key(&player, |seat| seat.player).ok()
+}

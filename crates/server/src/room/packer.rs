@@ -1,0 +1,128 @@
+//! Fits the entities that a client needs into the room left in its snapshot.
+
+use foretick_proto::bits::BitWriter;
+use foretick_proto::snapshot::{Codebook, Op, Segments};
+use foretick_shared_sim::Replicate;
+
+use super::history::{History, Track};
+use super::interest::Eye;
+use super::records::{Record, Records};
+use super::view::{Known, Need, View};
+
+/// At this distance, in metres, an entity gains priority half as fast as one at arm's length.
+const HALF_PRIORITY: f64 = 16.0;
+/// The least gain, so that the farthest waits at most eight times as long as the nearest.
+const LEAST_GAIN: f32 = 0.125;
+/// The fewest bits that a record takes.
+const SMALLEST: usize = 3;
+
+/// Working memory that all clients share.
+pub struct Packer {
+    pub records: Records,
+    spare: Vec<Known>,
+    needs: Vec<Need>,
+    chosen: Vec<(Need, Record)>,
+}
+
+/// One client's side of a packing.
+pub struct Order<'a> {
+    pub view: &'a mut View,
+    pub acked: u128,
+    pub eye: Eye,
+    pub book: (u8, &'a Codebook),
+    /// The most bytes in the whole snapshot.
+    pub limit: usize,
+}
+
+impl Packer {
+    pub fn new() -> Self {
+        Self { records: Records::new(), spare: Vec::new(), needs: Vec::new(), chosen: Vec::new() }
+    }
+
+    /// Appends the entities to a snapshot, and returns how many had to wait.
+    pub fn pack<S: Replicate>(
+        &mut self,
+        history: &History<S>,
+        order: Order<'_>,
+        can_see: impl Fn(&Track<S>) -> bool,
+        out: &mut BitWriter,
+    ) -> usize {
+        let Order { view, acked, eye, book, limit } = order;
+        view.survey(history, acked, can_see, &mut self.spare, &mut self.needs);
+        let (start, end) = (out.bits(), limit * 8);
+        let room = end.saturating_sub(start);
+
+        let all = self.needs.len() * SMALLEST <= room
+            && self.choose(history, book, room, None)
+            && self.write(out) <= end;
+        if !all {
+            self.rank(history, view, eye, room / SMALLEST);
+            // The cost of naming the slots is only known once they are chosen, so estimate it from
+            // above, and cut further in the rare case that this falls short.
+            for share in [8, 7, 5, 2, 0] {
+                out.truncate(start);
+                let gap = history.tracks.len() * 48 / room.max(48);
+                self.choose(history, book, room * share / 8, Some(gap as u32));
+                self.chosen.sort_unstable_by_key(|(need, _)| need.slot);
+                if self.write(out) <= end {
+                    break;
+                }
+            }
+        }
+        self.chosen.iter().for_each(|&(need, _)| view.sent(need));
+        self.needs.len() - self.chosen.len()
+    }
+
+    /// Takes needs in order until `room` bits are used, and says whether that was all of them.
+    /// With a `gap` it allows for each being a segment of its own.
+    #[inline]
+    fn choose<S: Replicate>(
+        &mut self,
+        history: &History<S>,
+        book: (u8, &Codebook),
+        room: usize,
+        gap: Option<u32>,
+    ) -> bool {
+        self.chosen.clear();
+        let mut used = 4;
+        for &need in &self.needs {
+            let record = self.records.get(history, book, need.slot, need.op);
+            used += (record.length + gap.map_or(0, |gap| need.op.bits(gap))) as usize;
+            if used > room {
+                return false;
+            }
+            self.chosen.push((need, record));
+        }
+        true
+    }
+
+    /// Puts the `most` urgent needs first: the near and the long unsent.
+    fn rank<S>(&mut self, history: &History<S>, view: &mut View, eye: Eye, most: usize) {
+        for need in &self.needs {
+            let distance = match (eye, history.tracks[need.slot as usize].position) {
+                (Eye::At(eye), Some(at)) => eye.distance(at),
+                _ => 0.0,
+            };
+            let gain = ((HALF_PRIORITY / (HALF_PRIORITY + distance)) as f32).max(LEAST_GAIN);
+            view.known[need.at as usize].priority += if need.op == Op::Gone { 4.0 } else { gain };
+        }
+        // Priorities are positive, so their bits sort as they do.
+        let key = |need: &Need| (!view.known[need.at as usize].priority.to_bits(), need.slot);
+        let most = most.min(self.needs.len());
+        if most < self.needs.len() {
+            self.needs.select_nth_unstable_by_key(most, key);
+        }
+        self.needs[..most].sort_unstable_by_key(key);
+    }
+
+    #[inline]
+    fn write(&self, out: &mut BitWriter) -> usize {
+        Segments::write(
+            out,
+            &self.chosen,
+            |(need, _)| (need.slot, need.op),
+            |out, &(_, record)| self.records.copy(record, out),
+        );
+        out.bits()
+    }
+}

@@ -1,0 +1,115 @@
+//! Rebuilds what a client drew, from the snapshots that it was sent and has acked.
+
+use std::time::Duration;
+
+use foretick_proto::control::Pace;
+use foretick_proto::input_log::Claim;
+use foretick_proto::snapshot::{WINDOW, draw};
+use foretick_shared_sim::replicate::{MAX_LANES, unpack_from};
+use foretick_shared_sim::{Entity, Receipt, Replicate, Tick};
+use serde::{Deserialize, Serialize};
+
+use super::history::History;
+use super::seat::Seat;
+
+/// What a client's interpolation may add to its measured round trip, besides two snapshot gaps.
+const VIEW_BUFFER: Duration = Duration::from_millis(150);
+
+/// The samples that each entity was drawn from. A replay stores it, since it depends on the link.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The age of the drawn moment at the latest frame, in 256ths of a tick.
+    age: i32,
+    /// Each entity's slot, the age of its latest sample by then, and that of its other one.
+    picks: Vec<(u32, u8, Option<u8>)>,
+}
+
+/// One client's side of a rewind.
+#[derive(Default)]
+pub struct Case {
+    /// What this tick's input says was drawn.
+    pub claim: Option<Claim>,
+    /// The client's measured round trip and how late this input is, in ticks.
+    pub delay: f64,
+    /// The age of the last claim, for an input that turns out to shoot but has none.
+    usual_age: Option<i32>,
+}
+
+/// The bits of the ages from `from` up.
+fn aged(from: i32) -> u128 {
+    u128::MAX.checked_shl(from.max(0) as u32).unwrap_or(0)
+}
+
+impl Plan {
+    /// Works out the plan for `seat`, when the history's latest frame is of `tick`. A claim that
+    /// reaches further back than it may is cut short.
+    pub fn make<S: Replicate>(
+        &mut self,
+        history: &History<S>,
+        tick: Tick,
+        pace: Pace,
+        cap: Duration,
+        seat: &mut Seat,
+    ) -> Receipt {
+        let (case, view) = (&mut seat.case, &seat.view);
+        let span = |ticks: f64| Duration::from_secs_f64(ticks.max(0.0) * pace.dt());
+        let age_of = |at: Tick| (tick - at).clamp(-1, 1 << 20);
+        let claimed = case.claim.map(|claim| age_of(claim.tick) * 256 - i32::from(claim.fraction));
+        case.usual_age = claimed.or(case.usual_age);
+        self.age = case.usual_age.unwrap_or((case.delay.max(0.0) * 256.0) as i32);
+        let receipt = Receipt {
+            claimed: span(f64::from(self.age) / 256.0 + 1.0),
+            allowed: cap.min(span(case.delay + 2.0 * f64::from(pace.interval.get())) + VIEW_BUFFER),
+        };
+        if receipt.clamped() {
+            self.age = ((receipt.allowed.as_secs_f64() / pace.dt() - 1.0) * 256.0).max(0.0) as i32;
+        }
+        let before = aged((self.age + 255) >> 8);
+        let had = case.claim.filter(|_| !receipt.clamped()).map(|claim| {
+            let [from, to] = claim.between.map(age_of);
+            seat.delivery.acked & aged(age_of(claim.newest)) & (aged(from) | !aged(to + 1))
+        });
+
+        self.picks.clear();
+        let since = (history.frame - view.frame).min(WINDOW.into()) as u32;
+        let oldest = WINDOW as u8 - 1;
+        for known in &view.known {
+            let [shown, gone] =
+                [known.shown, known.gone].map(|mask| mask.checked_shl(since).unwrap_or(0));
+            // For a moment that the client did not name, the true history stands in.
+            let (shown, gone) = match had {
+                Some(had) => (shown & had, gone & had),
+                None => (if known.drawn { u128::MAX } else { 0 }, 0),
+            };
+            let first = |mask: u128| (mask != 0).then(|| mask.trailing_zeros() as u8);
+            let (past, ahead) = ((shown | gone) & before, (shown | gone) & !before);
+            let Some(latest) = first(past).or(known.rested.then_some(oldest)) else { continue };
+            let other = ahead
+                .checked_ilog2()
+                .map(|age| age as u8)
+                .or(first(past & aged(i32::from(latest) + 1)));
+            let is_shown = |age: &u8| gone >> age & 1 == 0;
+            if is_shown(&latest) {
+                self.picks.push((known.slot, latest, other.filter(is_shown)));
+            }
+        }
+        let listed = |slot: &u32| view.known.binary_search_by_key(slot, |known| known.slot).is_ok();
+        let resting = view.settled.iter().chain(view.woken.iter()).filter(|slot| !listed(slot));
+        self.picks.extend(resting.map(|slot| (slot, oldest, None)));
+        receipt
+    }
+
+    /// Appends the entities as they were drawn. A plan from a file may name anything.
+    pub fn draw<S: Replicate>(&self, history: &History<S>, pace: Pace, out: &mut Vec<Entity<S>>) {
+        let moment = history.frame as f64 - f64::from(self.age) / 256.0;
+        let mut lanes = [0.0; MAX_LANES];
+        for &(slot, latest, other) in &self.picks {
+            let sample =
+                |age: u8| history.tracks.get(slot as usize)?.sample(history.frame - i64::from(age));
+            let Some(latest) = sample(latest) else { continue };
+            let kind = &history.layout.schema.kinds[usize::from(latest.identity.kind)];
+            draw(kind, pace, latest, other.and_then(sample), moment, &mut lanes);
+            out.push(latest.identity.entity(unpack_from(latest.identity.kind.into(), &lanes)));
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Everything that a room keeps for one client.
+
+use std::time::Duration;
+
+use foretick_proto::bits::BitWriter;
+use foretick_proto::control::Pace;
+use foretick_proto::snapshot::{ExactSet, Header};
+use foretick_shared_sim::game::Simulation;
+use foretick_shared_sim::{Game, PlayerId};
+
+use super::allowance::Allowance;
+use super::books::Books;
+use super::delivery::{Delivery, Sent};
+use super::history::{History, Track};
+use super::intake::Intake;
+use super::interest::{Eye, Interest, REFRESH};
+use super::packer::{Order, Packer};
+use super::rewind::Case;
+use super::view::View;
+
+/// Datagrams from a client: four a tick, and a burst such as a stall leaves behind.
+const DATAGRAMS: (f64, f64) = (4.0, 512.0);
+/// Events from a client, each counted as 256 bytes more than it is: bytes a second, and a burst.
+const EVENT_BYTES: (f64, f64) = (128.0 * 1024.0, 256.0 * 1024.0);
+/// A snapshot is worth sending if it has this many bytes for entities.
+const WORTHWHILE: usize = 48;
+
+pub struct Seat {
+    pub player: PlayerId,
+    pub spectator: bool,
+    pub intake: Intake,
+    pub delivery: Delivery,
+    pub view: View,
+    pub case: Case,
+    pub edition: u8,
+    pub datagrams: Allowance,
+    pub events: Allowance,
+    eye: Eye,
+    /// The size of the last snapshot up to its entities, in bytes.
+    own_bytes: usize,
+}
+
+/// What all of a tick's snapshots are made from.
+pub struct Source<'a, G: Game> {
+    pub simulation: &'a Simulation<G>,
+    pub history: &'a History<G::State>,
+    pub books: &'a Books,
+    pub pace: Pace,
+    /// When the tick was due, and when it ran.
+    pub due: Duration,
+    pub now: Duration,
+}
+
+/// The memory in which snapshots are built.
+pub struct Workshop {
+    pub packer: Packer,
+    pub out: BitWriter,
+    sent: Sent,
+    no_baseline: ExactSet,
+}
+
+impl Workshop {
+    pub fn new() -> Self {
+        Self {
+            packer: Packer::new(),
+            out: BitWriter::default(),
+            sent: Sent::default(),
+            no_baseline: ExactSet::default(),
+        }
+    }
+}
+
+/// The game's rule on what a player sees, which never hides what it drives.
+pub fn sight<G: Game>(
+    simulation: &Simulation<G>,
+    player: PlayerId,
+) -> impl Fn(&Track<G::State>) -> bool {
+    let (game, world) = (simulation.game(), simulation.world());
+    move |track| game.can_see(world, player, &track.entity) || track.entity.player() == Some(player)
+}
+
+impl Seat {
+    pub fn new(player: PlayerId, spectator: bool, pace: Pace, now: Duration) -> Self {
+        Self {
+            player,
+            spectator,
+            intake: Intake::new(pace),
+            delivery: Delivery::new(now),
+            view: View::default(),
+            case: Case::default(),
+            edition: 0,
+            datagrams: Allowance::new(
+                DATAGRAMS.0 * f64::from(pace.tick_rate.get().max(60)),
+                DATAGRAMS.1,
+                now,
+            ),
+            events: Allowance::new(EVENT_BYTES.0, EVENT_BYTES.1, now),
+            eye: if spectator { Eye::Everywhere } else { Eye::Nowhere },
+            own_bytes: 0,
+        }
+    }
+
+    /// Takes in the tick that has just run.
+    pub fn follow<G: Game>(
+        &mut self,
+        simulation: &Simulation<G>,
+        history: &History<G::State>,
+        interest: &mut Interest,
+    ) {
+        let Some((set, touched)) = simulation.set_of(self.player) else { return };
+        self.intake.end_tick(touched);
+        self.delivery.begin_tick();
+        let own = set.entities.iter().filter(|entity| entity.player() == Some(self.player));
+        let eye =
+            own.filter_map(|entity| foretick_shared_sim::Replicate::position(&entity.state)).next();
+        self.eye = eye.map_or(self.eye, Eye::At);
+        let thorough = (history.frame + i64::from(self.player.0)) % REFRESH == 0;
+        interest.update(&mut self.view.near, history, self.eye, thorough);
+        self.view.note_changes(history);
+        if thorough {
+            self.view.recheck(history, sight(simulation, self.player));
+        }
+    }
+
+    /// Builds this tick's snapshot in the workshop, if the link has room for one. Returns how many
+    /// entities had to wait for a later one.
+    pub fn snapshot<G: Game>(
+        &mut self,
+        source: &Source<'_, G>,
+        workshop: &mut Workshop,
+    ) -> Option<usize> {
+        let Source { simulation, history, books, pace, due, now } = *source;
+        let Workshop { packer, out, sent, no_baseline } = workshop;
+        let ((set, _), tick) = (simulation.set_of(self.player)?, simulation.world().tick());
+        let limit = self.delivery.budget.offer(now, self.own_bytes + WORTHWHILE)?;
+
+        let (baseline, before) = self.delivery.baseline(tick).unwrap_or((0, no_baseline));
+        let book = books.for_client(self.edition);
+        Header { tick, edition: book.0, baseline, echoes: self.intake.echoes(pace, due) }
+            .write(out);
+        sent.set.pack(self.intake.status(tick), set);
+        sent.set.write(out, &history.layout.schema, before);
+        self.own_bytes = out.bytes().len();
+
+        let order =
+            Order { view: &mut self.view, acked: self.delivery.acked, eye: self.eye, book, limit };
+        let waiting = packer.pack(history, order, sight(simulation, self.player), out);
+        (sent.at, sent.bytes) = (now, out.bytes().len());
+        self.delivery.file(tick, sent);
+        Some(waiting)
+    }
+}

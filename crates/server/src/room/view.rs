@@ -1,0 +1,167 @@
+//! What one client holds of each entity, and so what it still needs.
+
+use foretick_proto::snapshot::{Ages, Op, WINDOW};
+use foretick_shared_sim::Replicate;
+
+use super::history::{History, Track};
+use super::interest::Near;
+use super::slots::{Slots, in_word};
+
+/// An entity that the client needs, or has lately been sent.
+///
+/// In the masks, bit `n` stands for the snapshot `n` frames before [`View::frame`].
+#[derive(Clone, Copy, Default)]
+pub struct Known {
+    /// The snapshots that carried it.
+    pub shown: u128,
+    /// The snapshots that said it was gone.
+    pub gone: u128,
+    pub slot: u32,
+    /// Grows while it waits to be sent.
+    pub priority: f32,
+    /// Whether the client had it, at rest, before anything in the masks.
+    pub rested: bool,
+    /// Whether the client may be drawing it, and so must be told when it is gone.
+    pub drawn: bool,
+}
+
+/// Something that the next snapshot should say.
+#[derive(Clone, Copy)]
+pub struct Need {
+    /// Its place in [`View::known`].
+    pub at: u32,
+    pub slot: u32,
+    pub op: Op,
+}
+
+/// Only moving entities take a [`Known`]; one at rest takes a bit.
+#[derive(Default)]
+pub struct View {
+    pub near: Near,
+    /// In the order of their slots.
+    pub known: Vec<Known>,
+    pub frame: i64,
+    /// The slots whose present value the client has acked.
+    pub settled: Slots,
+    /// The slots that were settled and have changed since the last snapshot.
+    pub woken: Slots,
+}
+
+/// The bits of the `count` newest snapshots.
+#[inline]
+fn newest(count: i64) -> u128 {
+    if count >= WINDOW.into() { u128::MAX } else { (1 << count) - 1 }
+}
+
+impl View {
+    /// Takes note of the latest frame's changes, whether or not it gets a snapshot.
+    pub fn note_changes<S>(&mut self, history: &History<S>) {
+        for index in 0..history.tracks.len().div_ceil(64) {
+            self.wake(index, history.changed.word(index) | !self.near.word(history, index));
+        }
+    }
+
+    /// Looks again at the settled entities, which the game may have hidden since.
+    pub fn recheck<S>(&mut self, history: &History<S>, can_see: impl Fn(&Track<S>) -> bool) {
+        for index in 0..history.tracks.len().div_ceil(64) {
+            let hidden = in_word(index, self.settled.word(index))
+                .filter(|&slot| !can_see(&history.tracks[slot as usize]));
+            self.wake(index, hidden.fold(0, |word, slot| word | 1 << (slot % 64)));
+        }
+    }
+
+    fn wake(&mut self, index: usize, word: u64) {
+        let woken = self.settled.word(index) & word;
+        if woken != 0 {
+            *self.settled.word_mut(index) &= !woken;
+            *self.woken.word_mut(index) |= woken;
+        }
+    }
+
+    /// Moves on to the latest frame, and lists in `needs` what its snapshot should say.
+    pub fn survey<S: Replicate>(
+        &mut self,
+        history: &History<S>,
+        acked: u128,
+        can_see: impl Fn(&Track<S>) -> bool,
+        spare: &mut Vec<Known>,
+        needs: &mut Vec<Need>,
+    ) {
+        let elapsed = (history.frame - std::mem::replace(&mut self.frame, history.frame))
+            .min(WINDOW.into()) as u32;
+        let age = |mask: u128| mask.checked_shl(elapsed).unwrap_or(0);
+        let mut old = self.known.iter().peekable();
+        // Neighbours mostly have the same baselines.
+        let mut chosen = (0, Op::Full);
+        spare.clear();
+        needs.clear();
+        for index in 0..history.tracks.len().div_ceil(64) {
+            let (near, woken) = (self.near.word(history, index), self.woken.word(index));
+            let listed = old.clone().take_while(|known| known.slot as usize / 64 == index);
+            let listed = listed.fold(0, |word, known| word | 1 << (known.slot % 64));
+            let settled = self.settled.word_mut(index);
+            for slot in in_word(index, listed | woken | (near & !*settled)) {
+                let (track, bit) = (&history.tracks[slot as usize], 1 << (slot % 64));
+                let mut known = match old.next_if(|known| known.slot == slot) {
+                    Some(known) => {
+                        Known { shown: age(known.shown), gone: age(known.gone), ..*known }
+                    }
+                    None => Known {
+                        slot,
+                        rested: woken & bit != 0,
+                        drawn: woken & bit != 0,
+                        ..Known::default()
+                    },
+                };
+                let op = if *settled & bit != 0 {
+                    None
+                } else if near & bit != 0 && can_see(track) {
+                    let usable =
+                        (history.frame - track.born + 1).min(known.gone.trailing_zeros().into());
+                    let held = known.shown & acked & newest(usable);
+                    // A sample from after the last change also tells the client that it rests.
+                    if track.changed < history.frame
+                        && held & newest(history.frame - track.changed) != 0
+                    {
+                        *settled |= bit;
+                        None
+                    } else {
+                        if chosen.0 != held {
+                            chosen = (held, Ages::choose(held).map_or(Op::Full, Op::Delta));
+                        }
+                        Some(chosen.1)
+                    }
+                } else {
+                    known.drawn &=
+                        (known.gone & acked).trailing_zeros() >= known.shown.trailing_zeros();
+                    known.drawn.then_some(Op::Gone)
+                };
+                if let Some(op) = op {
+                    needs.push(Need { at: spare.len() as u32, slot, op });
+                }
+                if op.is_some() || known.shown | known.gone != 0 {
+                    spare.push(known);
+                }
+            }
+        }
+        self.woken.clear();
+        // Copied, not swapped, so that one client's crowded view does not enlarge everyone's list.
+        self.known.clone_from(spare);
+        if self.known.capacity() > 1024.max(4 * self.known.len()) {
+            self.known.shrink_to(2 * self.known.len());
+        }
+    }
+
+    /// Notes that the latest frame's snapshot meets a need.
+    #[inline]
+    pub fn sent(&mut self, need: Need) {
+        let known = &mut self.known[need.at as usize];
+        known.priority = 0.0;
+        if need.op == Op::Gone {
+            known.gone |= 1;
+        } else {
+            known.shown |= 1;
+            known.drawn = true;
+        }
+    }
+}

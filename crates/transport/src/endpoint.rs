@@ -1,0 +1,185 @@
+//! quinn, set up for a game. Its defaults are for bulk transfer: under loss they queue datagrams
+//! for most of a second.
+
+use std::any::Any;
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foretick_proto::snapshot::MAX_DATAGRAM;
+use quinn::congestion::{Controller, ControllerFactory};
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TransportConfig};
+use socket2::{Domain, Socket, Type};
+
+use crate::certificate::Pinned;
+use crate::{Certificate, Fingerprint};
+
+const ALPN: &[u8] = b"foretick";
+/// A peer that is silent for this long is gone.
+const IDLE: Duration = Duration::from_secs(30);
+/// The stream's bytes in flight. With QUIC's back-off gone, this is what bounds a download's rate.
+const STREAM_WINDOW: u32 = 64 << 10;
+/// The system's default buffer lost almost half of the inputs at 500 connections.
+const SERVER_SOCKET_BYTES: usize = 8 << 20;
+
+/// A window that never closes, even after the longest outage. The room sets each client's rate
+/// itself, from the delay that it measures.
+#[derive(Clone)]
+struct OpenWindow;
+
+impl Controller for OpenWindow {
+    fn on_congestion_event(&mut self, _: Instant, _: Instant, _: bool, _: u64) {}
+
+    fn on_mtu_update(&mut self, _: u16) {}
+
+    fn window(&self) -> u64 {
+        16 << 20
+    }
+
+    fn clone_box(&self) -> Box<dyn Controller> {
+        Box::new(Self)
+    }
+
+    fn initial_window(&self) -> u64 {
+        self.window()
+    }
+
+    fn into_any(self: Box<Self>) -> Box<dyn Any> {
+        self
+    }
+}
+
+impl ControllerFactory for OpenWindow {
+    fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
+        self.clone_box()
+    }
+}
+
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds anywhere and keeps handshakes small"
+)]
+fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// `streams` is how many the peer may open.
+fn transport(streams: u8) -> Arc<TransportConfig> {
+    // Acks ride on the datagrams that flow anyway, and need no packets of their own.
+    let mut acks = AckFrequencyConfig::default();
+    acks.ack_eliciting_threshold(10u8.into())
+        .max_ack_delay(Some(Duration::from_millis(50)))
+        .reordering_threshold(0u8.into());
+    let mut config = TransportConfig::default();
+    config
+        .congestion_controller_factory(Arc::new(OpenWindow))
+        .ack_frequency_config(Some(acks))
+        .initial_rtt(Duration::from_millis(100))
+        .max_idle_timeout(IDLE.try_into().ok())
+        .keep_alive_interval(Some(IDLE / 10))
+        .mtu_discovery_config(None)
+        .max_concurrent_bidi_streams(streams.into())
+        .max_concurrent_uni_streams(0u8.into())
+        .stream_receive_window(STREAM_WINDOW.into())
+        .send_window(STREAM_WINDOW.into())
+        .datagram_receive_buffer_size(Some(32 * MAX_DATAGRAM))
+        // A datagram that cannot leave at once gives way to the next.
+        .datagram_send_buffer_size(3 * MAX_DATAGRAM);
+    Arc::new(config)
+}
+
+fn endpoint(address: SocketAddr, server: Option<quinn::ServerConfig>) -> io::Result<Endpoint> {
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    if server.is_some() {
+        // A system may refuse a size instead of capping it, and a smaller buffer still works.
+        for bytes in [SERVER_SOCKET_BYTES, SERVER_SOCKET_BYTES / 8] {
+            if socket.set_recv_buffer_size(bytes).and(socket.set_send_buffer_size(bytes)).is_ok() {
+                break;
+            }
+        }
+    }
+    socket.bind(&address.into())?;
+    Endpoint::new(EndpointConfig::default(), server, socket.into(), Arc::new(quinn::TokioRuntime))
+}
+
+/// Listens at `address`. Call it within a tokio runtime.
+///
+/// # Errors
+/// If the address cannot be bound, or the key does not suit the certificate.
+pub fn server_endpoint(address: SocketAddr, certificate: &Certificate) -> io::Result<Endpoint> {
+    let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .and_then(|tls| {
+            tls.with_no_client_auth()
+                .with_single_cert(certificate.chain.clone(), certificate.key.clone_key())
+        })
+        .map_err(io::Error::other)?;
+    tls.alpn_protocols = vec![ALPN.to_vec()];
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(
+        QuicServerConfig::try_from(tls).map_err(io::Error::other)?,
+    ));
+    config.transport_config(transport(1));
+    endpoint(address, Some(config))
+}
+
+/// A free local address from which `peer` can be reached. It is on loopback if the peer is.
+pub(crate) fn local_for(peer: SocketAddr) -> SocketAddr {
+    match (peer.is_ipv4(), peer.ip().is_loopback()) {
+        (true, true) => (Ipv4Addr::LOCALHOST, 0).into(),
+        (true, false) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+        (false, true) => (Ipv6Addr::LOCALHOST, 0).into(),
+        (false, false) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
+}
+
+/// An endpoint from which to reach `server`. Call it within a tokio runtime.
+///
+/// # Errors
+/// If no socket can be opened.
+pub fn client_endpoint(server: SocketAddr) -> io::Result<Endpoint> {
+    endpoint(local_for(server), None)
+}
+
+/// Accepts the certificate with this fingerprint, or with none given, any.
+///
+/// # Errors
+/// If the TLS library lacks what QUIC needs.
+pub fn client_config(fingerprint: Option<Fingerprint>) -> io::Result<quinn::ClientConfig> {
+    let provider = provider();
+    let pinned = Pinned { fingerprint, algorithms: provider.signature_verification_algorithms };
+    let mut tls = rustls::ClientConfig::builder_with_provider(provider.into())
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .map_err(io::Error::other)?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(pinned))
+        .with_no_client_auth();
+    tls.alpn_protocols = vec![ALPN.to_vec()];
+    let mut config = quinn::ClientConfig::new(Arc::new(
+        QuicClientConfig::try_from(tls).map_err(io::Error::other)?,
+    ));
+    config.transport_config(transport(0));
+    Ok(config)
+}
+
+/// Returns once the system has said for two seconds that nothing listens at `server`. QUIC itself
+/// ignores that, and would wait out its whole timeout.
+pub async fn refused(server: SocketAddr) {
+    let watch = async {
+        let socket = tokio::net::UdpSocket::bind(local_for(server)).await.ok()?;
+        socket.connect(server).await.ok()?;
+        for _ in 0..10 {
+            socket.send(&[0]).await.ok()?;
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            socket
+                .take_error()
+                .ok()?
+                .filter(|error| error.kind() == io::ErrorKind::ConnectionRefused)?;
+        }
+        Some(())
+    };
+    if watch.await.is_none() {
+        std::future::pending::<()>().await;
+    }
+}
