@@ -50,9 +50,9 @@ impl Character<'_, '_> {
     /// Gathers the obstacles that the rest of the tick is likely to need.
     #[inline]
     pub(super) fn gather(&mut self) {
-        let stride = self.velocity.with_y(0.0).length() * self.dt;
+        let stride = self.velocity.with_y(0.0) * self.dt;
         let (below, above) = if self.grounded {
-            (self.snap_depth(stride), stride * self.slope.tan)
+            (self.snap_depth(stride.length()), stride.length() * self.slope.tan)
         } else {
             let rise = self.rise().0;
             (-rise.min(0.0), rise.max(0.0))
@@ -60,11 +60,13 @@ impl Character<'_, '_> {
         self.nearby.gather(self.centre, self.region(stride, below, above));
     }
 
+    /// Where a stride can lead. One that slides ends on the circle that has it for a diameter.
     #[inline]
-    pub(super) fn region(&self, aside: f64, below: f64, above: f64) -> Bounds {
+    pub(super) fn region(&self, stride: DVec3, below: f64, above: f64) -> Bounds {
+        let (middle, half) = (self.centre + stride / 2.0, stride.length() / 2.0);
         Bounds {
-            min: self.centre - DVec3::new(aside, below, aside),
-            max: self.centre + DVec3::new(aside, above, aside),
+            min: middle - DVec3::new(half, below, half),
+            max: middle + DVec3::new(half, above, half),
         }
     }
 

@@ -120,7 +120,7 @@ impl<'a> Character<'_, 'a> {
         let start = self.centre;
         let length = stride.length();
         let (below, above) = (self.snap_depth(length), height - self.sole(start));
-        self.nearby.cover(start, self.region(length, below, above + length * self.slope.tan));
+        self.nearby.cover(start, self.region(stride, below, above + length * self.slope.tan));
         let top = self.nearby.slide(start, DVec3::Y * (height - self.sole(start)), Reach::Solids);
         let raised = self.stride(top, stride + (start - top).with_y(0.0));
         let farther =

@@ -65,7 +65,7 @@ impl Convex {
     }
 
     /// How far it reaches from its centre along a unit direction.
-    #[inline]
+    #[inline(always)]
     pub fn reach(&self, direction: DVec3) -> f64 {
         self.radius
             + match &self.core {

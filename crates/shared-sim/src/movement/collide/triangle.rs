@@ -37,10 +37,11 @@ impl Triangle {
     }
 
     /// The normal on the side of `centre`, and the height of `centre` along it.
-    #[inline]
+    #[inline(always)]
     pub fn side(&self, centre: DVec3) -> (DVec3, f64) {
         let height = self.normal.dot(centre - self.corners[0].as_dvec3());
-        (self.normal * 1f64.copysign(height), height.abs())
+        // Adding zero clears the sign of a negative zero, on which processors may differ.
+        (self.normal * 1f64.copysign(height + 0.0), height.abs())
     }
 
     /// Like [`Self::side`], for a plane along the edge that is nearest to the upright segment of
@@ -75,7 +76,7 @@ impl Triangle {
     }
 
     /// The gap from `mover` at `centre`, if it is to the inside of the face.
-    #[inline]
+    #[inline(always)]
     pub fn face_gap(&self, mover: &Convex, centre: DVec3) -> Option<Gap> {
         let Core::Segment(half) = mover.core else { return None };
         let (normal, height) = self.side(centre);
@@ -86,7 +87,7 @@ impl Triangle {
             if clearance < 0.0 { end * (height / tilt.abs()) } else { end - normal * clearance };
         let [a, b, c] = self.seen_from(centre + point);
         let inside = |from: DVec3, to: DVec3| from.cross(to - from).dot(self.normal) >= 0.0;
-        let covered = inside(a, b) && inside(b, c) && inside(c, a);
+        let covered = inside(a, b) & inside(b, c) & inside(c, a);
         covered.then_some(Gap { distance: clearance - mover.radius, normal, point, face: true })
     }
 
