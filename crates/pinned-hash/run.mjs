@@ -5,4 +5,6 @@ import { readFileSync } from "node:fs";
 // With no imports, the module cannot reach JavaScript's own mathematics.
 const { instance } = await WebAssembly.instantiate(readFileSync(process.argv[2]), {});
 const hex = (value) => BigInt.asUintN(64, value).toString(16).padStart(16, "0");
-console.log(hex(instance.exports.scenario_hash()), hex(instance.exports.scenario_pinned()));
+for (const name of ["scenario", "glam"]) {
+  console.log(name, hex(instance.exports[name](false)), hex(instance.exports[name](true)));
+}

@@ -1,23 +1,28 @@
-//! Prints the hash of the pinned scenario on this target, then the hash that is pinned.
+//! Prints a line for each pinned hash: its name, its value on this target and its pinned value.
 
+#[path = "../../shared-sim/tests/pinned/glam_math.rs"]
+mod glam_math;
 #[path = "../../shared-sim/tests/pinned/scenario.rs"]
 mod scenario;
 
 fn main() {
-    println!("{:016x} {:016x}", scenario::hash(), scenario::PINNED);
+    println!("scenario {:016x} {:016x}", scenario::hash(), scenario::PINNED);
+    println!("glam {:016x} {:016x}", glam_math::hash(), glam_math::PINNED);
 }
 
 /// Bare wasm32 cannot print, so `run.mjs` calls these instead of `main`.
 #[cfg(target_family = "wasm")]
 #[expect(unsafe_code, reason = "exporting a function takes `no_mangle`")]
 mod exports {
+    use crate::{glam_math, scenario};
+
     #[unsafe(no_mangle)]
-    extern "C" fn scenario_hash() -> u64 {
-        crate::scenario::hash()
+    extern "C" fn scenario(pinned: bool) -> u64 {
+        if pinned { scenario::PINNED } else { scenario::hash() }
     }
 
     #[unsafe(no_mangle)]
-    extern "C" fn scenario_pinned() -> u64 {
-        crate::scenario::PINNED
+    extern "C" fn glam(pinned: bool) -> u64 {
+        if pinned { glam_math::PINNED } else { glam_math::hash() }
     }
 }
