@@ -1,3 +1,41 @@
-//! Fast multiplayer games over QUIC.
+//! Fast multiplayer games over QUIC: an authoritative server, and clients that predict, reconcile
+//! and interpolate.
+//!
+//! | To | Use |
+//! |---|---|
+//! | write a game | [`Game`], and [`Replicate`](derive@Replicate) for its state and its input |
+//! | get a server, bots, a lab and replays on the command line | [`cli::run`] |
+//! | join from a game engine's frame loop | [`Client`] |
+//! | host from your own program | [`Server`] |
+//! | test under latency and loss, in virtual time | [`lab::Lab`] |
+//! | move characters and bodies through a level | [`movement`], [`level`] |
 
 pub mod cli;
+
+pub use foretick_client::{
+    Bots, Buffers, Cause, Client, ClientSettings, ClientStats, ConnectSettings, Connecting,
+    Correction, Corrections, Desync, DesyncError, EffectId, Figures, Notice, Reproduction,
+    SendError, Session,
+};
+pub use foretick_proto::control::{Farewell, Reason};
+pub use foretick_proto::link::{Link, LinkError};
+pub use foretick_server::{
+    RoomSettings, RoomStats, Server, ServerError, ServerSettings, ServerStats,
+};
+#[doc(hidden)]
+pub use foretick_shared_sim::derive;
+pub use foretick_shared_sim::{
+    Audience, Bot, Entity, EntityId, FixedStep, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng,
+    Scene, Shot, Step, Tick, TickRing, World, glam, movement,
+};
+pub use foretick_transport::{Fingerprint, FingerprintError};
+
+#[doc(inline)]
+pub use foretick_arena as arena;
+#[doc(inline)]
+pub use foretick_lab as lab;
+
+/// Reads glTF, GLB and OBJ files into collision meshes.
+pub mod level {
+    pub use foretick_level::{LoadError, LoadOptions, UpAxis, load, write_obj};
+}

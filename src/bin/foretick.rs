@@ -1,5 +1,5 @@
 //! The demo, the lab and the tools for levels and replays.
 
 fn main() -> std::process::ExitCode {
-    foretick::cli::main()
+    foretick::cli::bundled::tools()
 }

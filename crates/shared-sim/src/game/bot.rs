@@ -38,6 +38,11 @@ impl<'a, G: Game> Bot<'a, G> {
         own.map(|entity| &entity.state)
     }
 
+    /// Every entity that the bot predicts.
+    pub fn predicted(&self) -> &'a [Entity<G::State>] {
+        self.predicted
+    }
+
     /// The bot's latest frame. It is drawn only if asked for.
     pub fn scene(&mut self) -> &Scene<G::State> {
         if let Some(draw) = self.draw.take() {

@@ -29,6 +29,12 @@ impl Ray {
     }
 }
 
+impl From<&Ray> for crate::movement::Ray {
+    fn from(ray: &Ray) -> Self {
+        Self { origin: ray.origin, direction: ray.direction, length: ray.range }
+    }
+}
+
 /// The first thing in a ray's way.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

@@ -94,16 +94,21 @@ impl<'a, G: Game> Step<'a, G> {
         self.player.filter(|(player, _)| entity.player == Some(*player)).map(|(_, input)| input)
     }
 
-    /// The entities outside this set whose position is within `radius` of `centre`, as they were
-    /// when the tick began, in the order of their ids.
+    /// The entities outside this set whose position is within `radius` of `centre` and that
+    /// `matters` picks, as they were when the tick began, in the order of their ids.
     ///
     /// A client has only an older, coarser view of them. So once this finds anything, a wrong
-    /// prediction of this tick has the cause "outside": keep the radius tight.
-    pub fn nearby(&mut self, centre: DVec3, radius: f32) -> &[Entity<G::State>] {
+    /// prediction of this tick has the cause "outside": pick only what can touch.
+    pub fn nearby(
+        &mut self,
+        centre: DVec3,
+        radius: f32,
+        matters: impl Fn(&Entity<G::State>) -> bool,
+    ) -> &[Entity<G::State>] {
         let Stepper { nearby, before, consulted, .. } = &mut *self.stepper;
         nearby.clear();
         self.outsiders.near(centre, radius.into(), nearby);
-        nearby.retain(|entity| search(before, entity.id).is_err());
+        nearby.retain(|entity| search(before, entity.id).is_err() && matters(entity));
         nearby.sort_unstable_by_key(|entity| entity.id);
         *consulted |= !nearby.is_empty();
         nearby

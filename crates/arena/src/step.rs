@@ -1,0 +1,299 @@
+//! The step that the server and the clients share.
+
+use std::time::Duration;
+
+use arrayvec::ArrayVec;
+use foretick::glam::{DVec3, Vec3};
+use foretick::movement::{
+    BodySettings, BodyState, DroneInput, Facing, FacingSettings, Forces, Layers, Neighbour,
+    PlayerInput, PlayerState, Push, Shape, Solid, Surroundings, simulate, step_body, step_drone,
+};
+use foretick::{Entity, EntityId, Ray, Replicate, Step};
+
+use crate::setup::MOST_PROPS;
+use crate::{Arena, Effect, Fighter, Input, Mode, Thing, ticks};
+
+/// Seconds between shots and between throws, and a grenade's life.
+const RELOAD: f32 = 0.25;
+const REARM: f32 = 3.0;
+const FUSE: f32 = 1.2;
+/// In metres, and in metres a second.
+const RANGE: f32 = 120.0;
+const THROW_SPEED: f32 = 14.0;
+/// A fighter still acts for this many seconds after it dies. Its player has not heard yet, and a
+/// shot that was fair on the shooter's screen should count.
+const LAST_STAND: f32 = 0.5;
+/// Whatever falls this many metres below the level is put back.
+const ABYSS: f64 = 10.0;
+/// How far past its own bounds a mover looks for others, in metres, and the most that it heeds.
+const REACH: f32 = 0.4;
+const MOST_NEIGHBOURS: usize = 16;
+
+/// The moving things that a set's members can meet.
+#[derive(Default)]
+struct Company {
+    solids: ArrayVec<Solid, { 2 * MOST_PROPS }>,
+    players: ArrayVec<Neighbour, MOST_NEIGHBOURS>,
+}
+
+/// The server numbers everything that is solid, so the low half of an id is enough.
+fn short(id: EntityId) -> u32 {
+    if id.spawned_by().is_none() { id.0 as u32 } else { u32::MAX }
+}
+
+fn grenade() -> BodySettings {
+    let mask = Layers::LEVEL | Layers::SOLIDS;
+    BodySettings {
+        shape: Shape::Sphere { radius: 0.1 },
+        mass: 0.5,
+        bounce: 0.4,
+        mask,
+        ..BodySettings::default()
+    }
+}
+
+impl Arena {
+    pub(crate) fn spawn(&self, number: usize) -> DVec3 {
+        self.setup.spawns[number % self.setup.spawns.len()]
+    }
+
+    fn has_fallen(&self, position: DVec3) -> bool {
+        position.y < self.level.bounds()[0].y - ABYSS
+    }
+
+    /// Platforms move first, then bodies, then fighters, each against those before it.
+    pub(crate) fn step_set(&self, set: &mut [Entity<Thing>], step: &mut Step<Self>) {
+        let mut company = Company::default();
+        if self.setup.mode == Mode::Arena {
+            self.gather(set, step, &mut company);
+        }
+        for entity in set.iter_mut() {
+            let id = short(entity.id());
+            if let Thing::Platform { index, state } = &mut entity.state
+                && let Some(platform) = self.setup.platforms.get(usize::from(*index))
+            {
+                let before = std::mem::replace(state, platform.step(state, step.dt));
+                company.solids.try_push(platform.solid(id, &before, state)).ok();
+            }
+        }
+        set.iter_mut().for_each(|entity| self.step_body(entity, &mut company, step));
+
+        let flying = set.iter().any(|entity| matches!(entity.state, Thing::Drone(_)));
+        for at in 0..set.len() {
+            for push in self.step_fighter(&mut set[at], flying, &company, step) {
+                let pushed = set.iter_mut().find(|entity| short(entity.id()) == push.solid);
+                if let Some(Thing::Crate { index, body }) = pushed.map(|entity| &mut entity.state)
+                    && let Some((settings, _)) = self.setup.crates.get(usize::from(*index))
+                {
+                    body.push(settings, &push);
+                }
+            }
+        }
+    }
+
+    /// The radius of a ball round a thing's position that holds it.
+    pub(crate) fn extent(&self, thing: &Thing) -> f32 {
+        match thing {
+            Thing::Fighter(_) => self.setup.player.height,
+            _ => self.shape(thing).map_or(0.1, |(shape, _)| shape.bounding_radius()),
+        }
+    }
+
+    /// Lists the set's own crates and fighters as the tick begins, and the outsiders close to it.
+    fn gather(&self, set: &[Entity<Thing>], step: &mut Step<Self>, company: &mut Company) {
+        let dt = step.dt;
+        let platforms =
+            self.setup.platforms.iter().map(|platform| platform.shape.bounding_radius());
+        let widest = platforms.fold(self.setup.player.height, f32::max);
+        for entity in set.iter().filter(|entity| !matches!(entity.state, Thing::Platform { .. })) {
+            self.add(entity, dt, company);
+            let Some(position) = entity.state.position() else { continue };
+            let extent = self.extent(&entity.state) + REACH;
+            let may_touch = |other: &Entity<Thing>| match (&entity.state, &other.state) {
+                (_, Thing::Drone(_) | Thing::Grenade { .. })
+                | (Thing::Grenade { .. }, Thing::Fighter(_)) => false,
+                (Thing::Fighter(_), Thing::Fighter(Fighter { body, .. })) => {
+                    (body.position - position).with_y(0.0).length()
+                        < f64::from(2.0 * self.setup.player.radius + REACH)
+                }
+                (_, other) => other.position().is_some_and(|at| {
+                    at.distance(position) < f64::from(extent + self.extent(other))
+                }),
+            };
+            step.nearby(position, extent + widest, may_touch)
+                .iter()
+                .for_each(|other| self.add(other, dt, company));
+        }
+    }
+
+    fn add(&self, entity: &Entity<Thing>, dt: f32, company: &mut Company) {
+        let id = short(entity.id());
+        if company.solids.iter().any(|solid| solid.id == id)
+            || company.players.iter().any(|player| player.id == id)
+        {
+            return;
+        }
+        let solid = match &entity.state {
+            Thing::Fighter(fighter) => {
+                company.players.try_push(fighter.body.neighbour(id, &self.setup.player)).ok();
+                None
+            }
+            Thing::Crate { index, body } => self
+                .setup
+                .crates
+                .get(usize::from(*index))
+                .map(|(settings, _)| settings.solid(id, body, body)),
+            Thing::Platform { index, state } => {
+                self.setup.platforms.get(usize::from(*index)).map(|platform| {
+                    // An onlooker does not have its phase, and takes it to be standing still.
+                    let known = platform.state_at(state.phase, dt) == *state;
+                    platform.solid(
+                        id,
+                        state,
+                        &if known { platform.step(state, dt) } else { *state },
+                    )
+                })
+            }
+            Thing::Drone(_) | Thing::Grenade { .. } => None,
+        };
+        solid.and_then(|solid| company.solids.try_push(solid).ok());
+    }
+
+    fn around<'a>(&'a self, id: EntityId, company: &'a Company) -> Surroundings<'a> {
+        Surroundings {
+            level: &self.level,
+            solids: &company.solids,
+            players: &company.players,
+            own_id: short(id),
+        }
+    }
+
+    fn step_body(&self, entity: &mut Entity<Thing>, company: &mut Company, step: &mut Step<Self>) {
+        let (id, input, dt) = (entity.id(), step.input(entity), step.dt);
+        let around = self.around(id, company);
+        match &mut entity.state {
+            Thing::Drone(body) => {
+                let sticks = input.map(|input| steer(body, &input.walk)).unwrap_or_default();
+                *body = step_drone(body, &sticks, &self.setup.drone, &around, dt).0;
+            }
+            Thing::Grenade { body, fuse } => {
+                *body = step_body(body, &Forces::default(), &grenade(), &around, dt).0;
+                *fuse = fuse.saturating_sub(1);
+                if *fuse == 0 {
+                    step.effect(id, Effect::Explosion(body.position));
+                    step.remove(id);
+                }
+            }
+            Thing::Crate { index, body } => {
+                let Some((settings, start)) = self.setup.crates.get(usize::from(*index)) else {
+                    return;
+                };
+                let before = std::mem::replace(
+                    body,
+                    step_body(body, &Forces::default(), settings, &around, dt).0,
+                );
+                if let Some(solid) = company.solids.iter_mut().find(|solid| solid.id == short(id)) {
+                    *solid = settings.solid(solid.id, &before, body);
+                }
+                if self.has_fallen(body.position) {
+                    *body = BodyState::at(*start);
+                    entity.teleported();
+                }
+            }
+            Thing::Fighter(_) | Thing::Platform { .. } => {}
+        }
+    }
+
+    /// Returns the pushes that it gave.
+    fn step_fighter(
+        &self,
+        entity: &mut Entity<Thing>,
+        flying: bool,
+        company: &Company,
+        step: &mut Step<Self>,
+    ) -> ArrayVec<Push, 4> {
+        let (id, life, dt) = (entity.id(), entity.life(), step.dt);
+        let (Some(input), Thing::Fighter(fighter)) = (step.input(entity), &mut entity.state) else {
+            return ArrayVec::new();
+        };
+        fighter.down = if fighter.health == 0 { fighter.down.saturating_add(1) } else { 0 };
+        let idle = PlayerInput {
+            yaw: fighter.body.yaw,
+            pitch: fighter.body.pitch,
+            ..PlayerInput::default()
+        };
+        let input = match (fighter.down > ticks(LAST_STAND, dt), flying) {
+            (true, _) => Input { walk: idle, ..Input::default() },
+            (false, true) => Input { walk: idle, drone: input.drone, ..Input::default() },
+            (false, false) => *input,
+        };
+        let (body, report) =
+            simulate(&fighter.body, &input.walk, &self.setup.player, &self.around(id, company), dt);
+        let mut facing = Facing::new(FacingSettings::default(), fighter.facing);
+        facing.update(body.velocity, Duration::from_secs_f32(dt));
+        (fighter.body, fighter.facing) = (body, facing.yaw());
+
+        let effects = [
+            report.jumped.then_some(Effect::Jump),
+            report.landed.map(Effect::Land),
+            report.crushed.then_some(Effect::Crushed),
+        ];
+        effects.into_iter().flatten().for_each(|effect| step.effect(id, effect));
+        if self.setup.mode == Mode::Arena {
+            self.fight(id, fighter, &input, step);
+        }
+        if self.has_fallen(body.position) {
+            fighter.body = PlayerState::at(self.spawn(short(id) as usize + usize::from(life)));
+            entity.teleported();
+        }
+        report.pushes().iter().copied().take(4).collect()
+    }
+
+    fn fight(&self, id: EntityId, fighter: &mut Fighter, input: &Input, step: &mut Step<Self>) {
+        (fighter.reload, fighter.rearm) =
+            (fighter.reload.saturating_sub(1), fighter.rearm.saturating_sub(1));
+        let eye = fighter.eye(&self.setup.player);
+        if input.fire && fighter.reload == 0 {
+            fighter.reload = ticks(RELOAD, step.dt);
+            step.shoot(Ray {
+                origin: eye,
+                direction: fighter.body.look(),
+                range: RANGE,
+                radius: 0.0,
+            });
+            step.effect(id, Effect::MuzzleFlash);
+        }
+        if input.throw && fighter.rearm == 0 {
+            fighter.rearm = ticks(REARM, step.dt);
+            let velocity =
+                fighter.body.look() * THROW_SPEED + Vec3::Y * 3.0 + fighter.body.velocity;
+            step.spawn(
+                id,
+                Thing::Grenade {
+                    body: BodyState { velocity, ..BodyState::at(eye) },
+                    fuse: ticks(FUSE, step.dt),
+                },
+            );
+        }
+        if input.drone {
+            step.effect(id, Effect::DroneSwitch);
+        }
+    }
+}
+
+/// The sticks that move a drone as a fighter would, and turn it upright toward the look.
+fn steer(body: &BodyState, walk: &PlayerInput) -> DroneInput {
+    let inverse = body.rotation.normalize().conjugate();
+    let look =
+        inverse * PlayerState { yaw: walk.yaw, pitch: walk.pitch, ..PlayerState::default() }.look();
+    let (up, spin) = (inverse * Vec3::Y, inverse * body.spin / 360.0);
+    DroneInput {
+        thrust: Vec3::new(
+            walk.movement.x,
+            f32::from(walk.run) - f32::from(walk.crouch),
+            walk.movement.y,
+        ),
+        turn: Vec3::new(look.y - spin.x, -look.x - spin.y, up.x + spin.z) * 2.0,
+        hover: !walk.crouch,
+    }
+}

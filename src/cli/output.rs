@@ -1,0 +1,61 @@
+//! What the commands print: JSON Lines for scripts, or tables for people.
+
+use std::io::{self, IsTerminal, Write};
+
+use serde::Serialize;
+use tracing::Level;
+
+use crate::{Figures, Link};
+
+/// Sends logs of this level and above to standard error, unless the program has set up its own.
+pub(super) fn log_from(level: Level) {
+    let logs = tracing_subscriber::fmt().with_max_level(level).with_target(false);
+    logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).try_init().ok();
+}
+
+/// Prints one JSON line: the event's name, and then the fields of `body`.
+pub(super) fn json_line(event: &str, body: impl Serialize) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a, T> {
+        event: &'a str,
+        #[serde(flatten)]
+        body: T,
+    }
+    say(serde_json::to_string(&Line { event, body })?)
+}
+
+/// Prints a line. Unlike `println!`, it does not panic on a closed pipe.
+pub(super) fn say(line: impl std::fmt::Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{line}")
+}
+
+pub(super) fn describe(link: &Link) -> String {
+    let mut text = format!(
+        "{} ms round trip, ±{} ms jitter, {} % loss",
+        link.rtt_ms, link.jitter_ms, link.loss_percent
+    );
+    text.extend((link.burst > 1.0).then(|| format!(" in bursts of {}", link.burst)));
+    text.extend(
+        (link.duplicate_percent > 0.0)
+            .then(|| format!(", {} % duplicated", link.duplicate_percent)),
+    );
+    text.extend(link.capacity.map(|bytes| format!(", {bytes} B/s")));
+    text
+}
+
+/// The clients' part of a summary, for people.
+pub(super) fn print_figures(figures: &Figures) -> io::Result<()> {
+    say(format_args!("  round trip      {:.0} ms", figures.rtt_ms))?;
+    say(format_args!("  late inputs     {:.2} %", figures.late_percent))?;
+    say(format_args!("  starved frames  {:.2} %", figures.starved_percent))?;
+    say(format_args!("  corrections     {}", figures.corrections))?;
+    say(format_args!("  mean speed      {:.1} m/s", figures.mean_speed))?;
+    say(format_args!(
+        "  other players   {:.1} drawn, each updated {:.0} times a second",
+        figures.seen_players, figures.update_hz
+    ))?;
+    say(format_args!(
+        "  each client     {:.0} B/s down, {:.0} B/s up, before QUIC's overhead",
+        figures.down_bytes_per_second, figures.up_bytes_per_second
+    ))
+}
