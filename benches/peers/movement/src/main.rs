@@ -4,10 +4,12 @@ mod rapier;
 
 use std::error::Error;
 use std::hint::black_box;
-use std::time::Instant;
 
+use cpu_time::ThreadTime;
 use foretick_shared_sim::glam::{DVec3, Vec2, Vec3};
-use foretick_shared_sim::movement::{Level, Mesh, PlayerInput, PlayerSettings, PlayerState, Surroundings, simulate};
+use foretick_shared_sim::movement::{
+    Level, Mesh, PlayerInput, PlayerSettings, PlayerState, Surroundings, simulate,
+};
 use foretick_shared_sim::{Replicate, Rng};
 
 const DT: f32 = 1.0 / 60.0;
@@ -24,7 +26,14 @@ trait Controller {
 impl Controller for Level {
     fn step(&self, state: &PlayerState, input: &PlayerInput) -> PlayerState {
         // The settings are hidden from the optimiser, as a game's would be.
-        simulate(state, input, black_box(&PlayerSettings::default()), &Surroundings::new(self), black_box(DT)).0
+        simulate(
+            state,
+            input,
+            black_box(&PlayerSettings::default()),
+            &Surroundings::new(self),
+            black_box(DT),
+        )
+        .0
     }
 }
 
@@ -44,15 +53,23 @@ struct Entrant {
 
 impl Entrant {
     fn new(name: &'static str, controller: impl Controller + 'static, spacing: Vec3) -> Self {
-        Self { name, controller: Box::new(controller), spacing, micros: Vec::new(), metres_a_second: 0.0 }
+        Self {
+            name,
+            controller: Box::new(controller),
+            spacing,
+            micros: Vec::new(),
+            metres_a_second: 0.0,
+        }
     }
 
     /// One who falls out of the level starts again, since empty space costs nothing.
     fn run(&mut self, walks: &[Walk], lowest: f64) {
         let mut metres = 0.0;
-        let began = Instant::now();
+        // The thread's own time, so that a busy machine favours neither the quick rounds nor the slow.
+        let began = ThreadTime::now();
         for (index, walk) in walks.iter().enumerate() {
-            let start = PlayerState::at(walk.start + offset(index % COPIES, self.spacing).as_dvec3());
+            let start =
+                PlayerState::at(walk.start + offset(index % COPIES, self.spacing).as_dvec3());
             let mut state = start;
             for input in &walk.inputs {
                 let next = self.controller.step(&state, input);
@@ -79,7 +96,10 @@ fn wander(rng: &mut Rng) -> Vec<PlayerInput> {
         let (yaw, run, crouch) = (rng.between(-180.0, 180.0), rng.chance(0.5), rng.chance(0.1));
         for _ in 0..12 + rng.below(60) {
             let jump = rng.chance(DT / 3.0);
-            inputs.push(PlayerInput { movement: Vec2::Y, yaw, run, crouch, jump, ..Default::default() }.snapped());
+            inputs.push(
+                PlayerInput { movement: Vec2::Y, yaw, run, crouch, jump, ..Default::default() }
+                    .snapped(),
+            );
         }
     }
     inputs.truncate(TICKS);
@@ -95,7 +115,9 @@ fn tiled(mesh: &Mesh, spacing: Vec3) -> Mesh {
     for copy in 0..COPIES {
         let first = tiled.vertices.len() as u32;
         tiled.vertices.extend(mesh.vertices.iter().map(|vertex| vertex + offset(copy, spacing)));
-        tiled.triangles.extend(mesh.triangles.iter().map(|corners| corners.map(|corner| corner + first)));
+        tiled
+            .triangles
+            .extend(mesh.triangles.iter().map(|corners| corners.map(|corner| corner + first)));
     }
     tiled
 }
@@ -107,7 +129,12 @@ fn compare(path: &str) -> Result<(), Box<dyn Error>> {
     let spacing = (max - min).as_vec3().ceil() + 8.0;
     let mut rng = Rng::new(1);
     let places = level.standing_places(WALKS, &PlayerSettings::default());
-    let walks: Vec<_> = places.iter().cycle().take(WALKS).map(|&start| Walk { start, inputs: wander(&mut rng) }).collect();
+    let walks: Vec<_> = places
+        .iter()
+        .cycle()
+        .take(WALKS)
+        .map(|&start| Walk { start, inputs: wander(&mut rng) })
+        .collect();
     if walks.is_empty() {
         return Err(format!("{path} has nowhere to stand").into());
     }
@@ -122,11 +149,17 @@ fn compare(path: &str) -> Result<(), Box<dyn Error>> {
         entrants.iter_mut().for_each(|entrant| entrant.run(&walks, min.y - 2.0));
     }
 
-    println!("{path}: {} triangles, median of {ROUNDS} rounds of {} steps", mesh.triangles.len(), WALKS * TICKS);
+    println!(
+        "{path}: {} triangles, median of {ROUNDS} rounds of {} steps",
+        mesh.triangles.len(),
+        WALKS * TICKS
+    );
     for entrant in &entrants {
         let Entrant { name, micros, metres_a_second, .. } = entrant;
         let (median, least, most) = (entrant.median(), micros[0], micros[ROUNDS - 1]);
-        println!("  {name:<20} {median:6.2} µs a step ({least:.2} to {most:.2}), moving at {metres_a_second:.1} m/s");
+        println!(
+            "  {name:<20} {median:6.2} µs a step ({least:.2} to {most:.2}), moving at {metres_a_second:.1} m/s"
+        );
     }
     let [ours, larger, plain, fixed] = entrants.map(|entrant| entrant.median());
     println!("  {:.1} times as fast as the faster rapier", plain.min(fixed) / ours);

@@ -18,9 +18,14 @@ impl Rapier {
     /// `fix_edges` turns on what rapier advises against bumps at the seams of a mesh.
     pub fn new(mesh: &Mesh, fix_edges: bool) -> Result<Self, Box<dyn Error>> {
         let settings = PlayerSettings::default();
-        let flags = if fix_edges { TriMeshFlags::FIX_INTERNAL_EDGES } else { TriMeshFlags::empty() };
+        let flags =
+            if fix_edges { TriMeshFlags::FIX_INTERNAL_EDGES } else { TriMeshFlags::empty() };
         let mut world = PhysicsWorld::new();
-        let collider = ColliderBuilder::trimesh_with_flags(mesh.vertices.clone(), mesh.triangles.clone(), flags)?;
+        let collider = ColliderBuilder::trimesh_with_flags(
+            mesh.vertices.clone(),
+            mesh.triangles.clone(),
+            flags,
+        )?;
         world.insert_collider(collider, None);
         world.step();
         let controller = KinematicCharacterController {
@@ -62,7 +67,14 @@ impl Controller for Rapier {
 
         let capsule = Capsule::new_y(height / 2.0 - settings.radius, settings.radius);
         let pose = Pose::from_translation(state.position.as_vec3() + Vector::Y * (height / 2.0));
-        let moved = self.controller.move_shape(DT, &self.world.query_pipeline(), &capsule, &pose, velocity * DT, |_| {});
+        let moved = self.controller.move_shape(
+            DT,
+            &self.world.query_pipeline(),
+            &capsule,
+            &pose,
+            velocity * DT,
+            |_| {},
+        );
         let position = state.position + moved.translation.as_dvec3();
         PlayerState { position, velocity, grounded: moved.grounded && velocity.y <= 0.0, ..*state }
     }

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec3};
 
-use super::collide::{Bounds, Convex, Obstacle, Touch};
+use super::collide::{Bounds, Convex, Gap, Obstacle, PATIENCE, Touch};
 use super::level::Fixture;
 use super::limits::FARTHEST;
 use super::{Layers, Level, Pose, Shape};
@@ -52,7 +52,7 @@ impl Cast {
 
     /// Returns the fraction of the path that is still open.
     fn against(&mut self, obstacle: Obstacle) -> f64 {
-        if let Some(touch) = obstacle.meet(&self.sphere, self.from, self.delta, self.until) {
+        if let Some(touch) = obstacle.meet(&self.sphere, self.from, self.delta, 0.0..=self.until) {
             self.keep(&touch);
         }
         self.until
@@ -89,10 +89,23 @@ impl Level {
         let mut cast = Cast::new(ray, radius)?;
         let (from, delta, radius) = (cast.from, cast.delta, cast.sphere.radius);
         if mask.meets(Layers::LEVEL) {
-            self.triangles
-                .along(from, delta, radius, |triangle| cast.against(Obstacle::Triangle(triangle)));
+            let mut visits = 0;
+            self.triangles.along(from, delta, radius, |triangle, time| {
+                let obstacle = Obstacle::Triangle(triangle);
+                visits += 1;
+                if visits <= PATIENCE {
+                    return cast.against(obstacle);
+                }
+                cast.keep(&Touch {
+                    obstacle,
+                    time,
+                    at: from + delta * time,
+                    gap: Gap::against(delta),
+                });
+                f64::NEG_INFINITY
+            });
         }
-        self.fixtures.along(from, delta, radius, |fixture| {
+        self.fixtures.along(from, delta, radius, |fixture, _| {
             if fixture.blocks(mask) { cast.against_fixture(fixture) } else { cast.until }
         });
         cast.hit

@@ -165,6 +165,7 @@ impl Level {
             {
                 inside(index);
             }
+            true
         });
     }
 }

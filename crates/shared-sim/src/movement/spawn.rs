@@ -1,9 +1,9 @@
 //! Finding places to stand.
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec3};
 
 use super::collide::{Convex, Nearby, Obstacle, Reach, Triangle};
-use super::{Layers, Level, PlayerInput, PlayerSettings, PlayerState, Surroundings, simulate};
+use super::{Layers, Level, PlayerInput, PlayerSettings, PlayerState, Ray, Surroundings, simulate};
 use crate::Rng;
 
 /// The most places that are tried.
@@ -14,7 +14,7 @@ const SAMPLES: usize = 3000;
 const LINK: f64 = 3.0;
 
 /// The most others that a place tries to walk to.
-const NEIGHBOURS: usize = 6;
+const NEIGHBOURS: usize = 12;
 
 /// A place under a ceiling counts for this many in the open, which may be on a roof.
 const INDOORS: u32 = 16;
@@ -126,7 +126,16 @@ impl Level {
         }
         let state = PlayerState::at(touch.at - DVec3::Y * (height / 2.0));
         let (state, _) = simulate(&state, &PlayerInput::default(), settings, &around, DT);
-        state.grounded.then_some(state.position)
+        let floor_beside = |side: DVec3| {
+            let down = Ray {
+                origin: above + side * radius,
+                direction: Vec3::NEG_Y,
+                length: settings.height,
+            };
+            self.cast_ray(down, settings.mask).is_some()
+        };
+        let inland = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z].into_iter().all(floor_beside);
+        (state.grounded && inland).then_some(state.position)
     }
 
     /// Joins the places between which a character can walk.
@@ -139,7 +148,7 @@ impl Level {
                 .filter(|&(distance, other)| other != index && distance < reach * reach)
                 .collect();
             near.sort_by(|a, b| a.0.total_cmp(&b.0));
-            for &(_, other) in near.iter().take(2 * NEIGHBOURS) {
+            for &(_, other) in near.iter().take(NEIGHBOURS) {
                 let (a, b) = (floor_of(places, index), floor_of(places, other));
                 let to = places[other].feet;
                 if a != b && self.walks(from, to, settings) && self.walks(to, from, settings) {

@@ -126,29 +126,29 @@ impl<'a> Surroundings<'a> {
         in_order(self.players, |other| near(other).then_some(other.id), visit);
     }
 
+    /// Visits the obstacles near `bounds` for as long as `visit` returns true.
     #[inline]
     pub(super) fn obstacles(
         &self,
         bounds: &Bounds,
         mask: Layers,
         reach: Reach,
-        mut visit: impl FnMut(Obstacle<'a>),
+        mut visit: impl FnMut(Obstacle<'a>) -> bool,
     ) {
-        if mask.meets(Layers::LEVEL) {
-            self.level
-                .triangles
-                .overlapping(bounds, |triangle| visit(Obstacle::Triangle(triangle)));
-        }
-        self.level.fixtures.overlapping(bounds, |fixture| {
-            if fixture.blocks(mask) {
-                visit(Obstacle::Fixture(fixture));
-            }
-        });
+        let Level { triangles, fixtures, .. } = self.level;
+        let mut more = !mask.meets(Layers::LEVEL)
+            || triangles.overlapping(bounds, |triangle| visit(Obstacle::Triangle(triangle)));
+        more = more
+            && fixtures.overlapping(bounds, |fixture| {
+                !fixture.blocks(mask) || visit(Obstacle::Fixture(fixture))
+            });
         if reach >= Reach::Solids {
-            self.solids_near(bounds, mask, |solid| visit(Obstacle::Solid(solid)));
+            self.solids_near(bounds, mask, |solid| more = more && visit(Obstacle::Solid(solid)));
         }
         if reach >= Reach::Players {
-            self.players_near(bounds, mask, |player| visit(Obstacle::Player(player)));
+            self.players_near(bounds, mask, |player| {
+                more = more && visit(Obstacle::Player(player))
+            });
         }
     }
 }

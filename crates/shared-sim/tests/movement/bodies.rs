@@ -1,10 +1,12 @@
 //! Bodies driven by forces.
 
+use foretick_shared_sim::Rng;
 use foretick_shared_sim::glam::{DVec3, Quat, Vec3, dvec3};
 use foretick_shared_sim::movement::*;
 
 use crate::assert_near;
 use crate::course::*;
+use crate::reference::{any_rotation, any_vector};
 use crate::yard::*;
 
 const INTEGRATORS: [Integrator; 3] = [Integrator::Euler, Integrator::Verlet, Integrator::Rk4];
@@ -176,6 +178,34 @@ fn a_body_rests_on_a_gentle_slope_and_slides_down_a_steep_one() {
                 );
                 assert!(later.grounded);
             }
+        }
+    }
+}
+
+#[test]
+fn a_body_that_is_thrown_into_a_rough_bowl_comes_to_an_exact_rest() {
+    let mut rng = Rng::new(5);
+    let heights: Vec<_> = (0..13 * 13).map(|_| f64::from(rng.between(0.0, 0.7))).collect();
+    let at = |x: usize, z: usize| {
+        let level = dvec3(x as f64 - 6.0, 0.0, z as f64 - 6.0);
+        level.with_y(heights[13 * z + x] + 0.1 * level.length_squared())
+    };
+    let cells = (0..144).map(|i| (i % 12, i / 12));
+    let bowl = level(&[cells
+        .flat_map(|(x, z)| quad(at(x, z), at(x + 1, z), at(x + 1, z + 1), at(x, z + 1)))
+        .collect()]);
+    for rate in rates() {
+        for settings in shapes().repeat(8) {
+            let (rotation, velocity) = (any_rotation(&mut rng), any_vector(&mut rng, 5.0));
+            let start = BodyState {
+                rotation,
+                velocity,
+                spin: velocity * 40.0,
+                ..BodyState::at(DVec3::Y * 2.0)
+            };
+            let rested = drive(&bowl, start, Forces::default(), settings, rate, 6);
+            assert!(rested.grounded && rested.position.y > 0.3);
+            assert_eq!(drive(&bowl, rested, Forces::default(), settings, rate, 1), rested);
         }
     }
 }

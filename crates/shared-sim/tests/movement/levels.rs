@@ -72,6 +72,21 @@ fn a_floor_of_very_many_triangles_is_still_a_floor() {
 }
 
 #[test]
+fn a_place_with_too_many_triangles_to_search_counts_as_solid() {
+    // Their boxes fill the space above them, so no index can tell them apart.
+    let thicket = profile(&[(-5.0, 0.0), (-25.0, 2.0)]).repeat(40_000);
+    let level = level(&[floor(), thicket]);
+    let step = |state, _| {
+        simulate(&state, &toward(0.0), &PlayerSettings::default(), &Surroundings::new(&level), 0.1)
+            .0
+    };
+    let end = (0..14).fold(PlayerState::default(), step);
+    assert!(end.grounded && (-4.6..-3.9).contains(&end.position.z), "{end:?}");
+    let ray = Ray { origin: DVec3::Y * 1.9, direction: Vec3::NEG_Z, length: 20.0 };
+    assert_near!(level.cast_ray(ray, Layers::ALL).unwrap().distance, 5.0, 1e-3);
+}
+
+#[test]
 fn standing_places_spread_over_the_main_floor_and_avoid_roofs_and_ledges() {
     let inward = |[a, b, c]: [DVec3; 3]| [c, b, a];
     let hall = block([-15.0, 0.0, -15.0], [15.0, 6.0, 15.0]).into_iter().map(inward).collect();

@@ -136,6 +136,40 @@ fn a_box_stops_within_its_skin_of_where_the_reference_does() {
     assert!((150..380).contains(&hits), "{hits}");
 }
 
+#[test]
+fn a_box_meets_a_shape_where_that_shape_would_meet_it() {
+    let mut hits = 0;
+    for seed in 0..600 {
+        let mut rng = Rng::new(seed);
+        let half = any_vector(&mut rng, 0.9).abs() + 0.05;
+        let (cuboid, other, rotation) =
+            (Shape::Box { half_extents: half }, any_shape(&mut rng), any_rotation(&mut rng));
+        let start = any_throw(&mut rng, DVec3::ZERO);
+        if start.position.length() < 3.5 {
+            continue;
+        }
+        let fixed = Collider::solid(other, Pose { position: DVec3::ZERO, rotation });
+        let (contact, end) =
+            throw(&Level::with_colliders(&Mesh::default(), &[fixed]).unwrap(), cuboid, start);
+
+        // The other way round, against the box's triangles, which the tests above vouch for.
+        let place = |corner: DVec3| start.position + start.rotation.as_dquat().normalize() * corner;
+        let faces = block((-half).as_dvec3().into(), half.as_dvec3().into())
+            .iter()
+            .map(|face| face.map(place))
+            .collect();
+        let (back, other_end) = throw(
+            &level(&[faces]),
+            other,
+            BodyState { rotation, velocity: -start.velocity, ..BodyState::default() },
+        );
+        assert_eq!(contact.is_some(), back.is_some(), "seed {seed}");
+        assert!((end - start.position).distance(-other_end) < TOLERANCE, "seed {seed}");
+        hits += usize::from(contact.is_some());
+    }
+    assert!((200..500).contains(&hits), "{hits}");
+}
+
 /// A closed room with a rough floor, littered with triangles at every angle.
 fn rubble(rng: &mut Rng) -> Faces {
     let mut faces = block([-6.0, -1.0, -6.0], [6.0, 9.0, 6.0]);

@@ -3,28 +3,24 @@
 mod drone;
 mod integrator;
 mod state;
+mod travel;
 
-use glam::{DQuat, DVec3, Quat};
+use glam::{DQuat, DVec3, Quat, Vec3};
 
 pub use drone::{DroneInput, DroneSettings, step_drone};
 pub use integrator::Integrator;
 pub use state::{BodySettings, BodyState, Forces};
 
-use super::collide::{Bounds, Convex, GRAZE, Nearby, Plane, Planes, Reach, Touch};
+use super::collide::{Bounds, Convex, GRAZE, Nearby, Reach, Touch};
 use super::limits::{sane_position, sane_seconds, sane_velocity};
 use super::{Contact, MoveReport, Pose, Surroundings};
 use crate::Replicate;
 
-const ROUNDS: usize = 6;
-
 /// The gap that a body keeps from every surface, in metres.
 const SKIN: f64 = 0.005;
 
-/// A surface is ground if its normal points up by this much.
-const UPWARD: f64 = 0.3;
-
-/// A slower impact does not bounce, in m/s, so that bouncing ends.
-const SOFTEST_BOUNCE: f64 = 0.5;
+/// A slope holds a resting body unless it would reach its rest speed within this many seconds.
+const QUICKEST_START: f64 = 0.05;
 
 /// Runs one tick, of `dt` seconds, for one body.
 ///
@@ -58,7 +54,7 @@ pub fn step_body(
     let (start, before) = (body.centre, body.velocity);
     let delta = body.integrate(forces);
     body.travel(delta, body.velocity - before, state.grounded);
-    body.rest(start, before.length());
+    body.rest(start, before.length(), forces);
     body.change_frame();
 
     body.finish()
@@ -172,82 +168,17 @@ impl Body<'_, '_> {
         sane_velocity((delta / self.dt).as_vec3()) * self.dt
     }
 
-    /// `gain` is what the forces have added to the velocity over the whole of `delta`.
-    fn travel(&mut self, mut delta: DVec3, mut gain: DVec3, was_grounded: bool) {
-        let mut planes = Planes::default();
-        for _ in 0..ROUNDS {
-            let Some(touch) = self.nearby.sweep(self.centre, delta, Reach::Players) else {
-                self.centre += delta;
-                break;
-            };
-            self.centre = touch.at;
-            let normal = touch.gap.normal;
-            let surface = self.surface_velocity(&touch);
-            let speed =
-                self.report.meet(&touch, self.velocity + self.frame, self.settings.mass, self.dt);
-            let speed = if self.rides(&touch) { 0.0 } else { speed - self.frame.dot(normal) };
-            let impact = (speed - self.velocity.dot(normal)).max(0.0);
-            let softest = SOFTEST_BOUNCE + f64::from(self.settings.gravity.abs()) * self.dt;
-            // Bouncing with speed that it would have gained only after the impact would add energy.
-            gain *= 1.0 - touch.time;
-            let arrival = impact + gain.dot(normal).min(0.0);
-            let bounce = if arrival > softest { f64::from(self.settings.bounce) } else { 0.0 };
-
-            let kick = if bounce > 0.0 {
-                impact + (arrival * bounce + gain.dot(normal).min(0.0)).max(0.0)
-            } else {
-                impact
-            };
-            self.velocity = surface + self.rebound(self.velocity - surface, normal, kick);
-            let grip =
-                f64::from(self.settings.friction / self.settings.shape.bounding_radius()) * kick;
-            self.spin -= self.spin.clamp_length_max(grip);
-            let left = delta * (1.0 - touch.time);
-            let left = self.rebound(left, normal, -left.dot(normal) * (1.0 + bounce));
-
-            planes.add(Plane { speed: speed.min(0.0), ..touch.plane() });
-            self.velocity = planes.clip(self.centre, self.velocity);
-            delta = planes.steer(self.centre, left);
-            if normal.y >= UPWARD {
-                self.ground = (bounce == 0.0).then_some(touch);
-                if !was_grounded {
-                    self.report.landed.get_or_insert(impact as f32);
-                }
-            }
-        }
-        if self.ground.is_none() && self.velocity.y <= 0.0 {
-            let below =
-                self.nearby.sweep(self.centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Players);
-            self.ground = below.filter(|touch| touch.gap.normal.y >= UPWARD);
-        }
-    }
-
-    /// Adds `kick` along a normal, and takes off the friction that goes with it.
-    fn rebound(&self, motion: DVec3, normal: DVec3, kick: f64) -> DVec3 {
-        let sliding = motion - normal * motion.dot(normal);
-        motion + normal * kick
-            - sliding.clamp_length_max(f64::from(self.settings.friction).max(0.0) * kick.max(0.0))
-    }
-
-    fn rides(&self, touch: &Touch) -> bool {
-        self.riding.is_some() && touch.solid().map(|solid| solid.id) == self.riding
-    }
-
-    /// The velocity of what it touches, relative to `frame`.
-    fn surface_velocity(&self, touch: &Touch) -> DVec3 {
-        if self.rides(touch) {
-            return DVec3::ZERO;
-        }
-        touch.solid().map_or(DVec3::ZERO, |solid| solid.carry(self.centre) / self.dt) - self.frame
-    }
-
-    /// Only a body that is slowing comes to rest, or a gentle force could never start one.
-    fn rest(&mut self, start: DVec3, speed_before: f64) {
+    /// A driven body rests only if it is slowing, or a gentle force could never start it.
+    fn rest(&mut self, start: DVec3, speed_before: f64, forces: &Forces) {
         let speed = self.velocity.length();
         let held = self.ground.is_some() || self.settings.gravity == 0.0;
-        if held && speed < f64::from(self.settings.rest_speed) && speed <= speed_before + 1e-6 {
+        let rest_speed = f64::from(self.settings.rest_speed);
+        let driven = forces.force != Vec3::ZERO || forces.field.is_some();
+        let most_gain = if driven { 1e-6 } else { rest_speed * self.dt / QUICKEST_START };
+        if held && speed < rest_speed && speed <= speed_before + most_gain {
             self.velocity = DVec3::ZERO;
-            if self.centre.distance_squared(start) < GRAZE * GRAZE {
+            let creep = if speed_before == 0.0 { rest_speed * self.dt } else { 0.0 };
+            if self.centre.distance(start) < creep.max(GRAZE) {
                 self.centre = start;
             }
         }

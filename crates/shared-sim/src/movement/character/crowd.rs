@@ -52,14 +52,6 @@ impl Character<'_, '_> {
         (width > 0.0).then(|| (away(), level.length() - width.sqrt()))
     }
 
-    /// Whether this is a body that it pushes along rather than steps onto.
-    pub(super) fn shoves(&self, touch: &Touch) -> bool {
-        touch
-            .solid()
-            .is_some_and(|solid| solid.mass < self.settings.mass && self.riding != Some(solid.id))
-            && touch.gap.face
-    }
-
     /// Reports something that was in the way, and pushes it if it is a body.
     pub(super) fn meet(&mut self, touch: &Touch) -> Plane {
         let speed =

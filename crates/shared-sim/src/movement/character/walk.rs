@@ -90,9 +90,7 @@ impl<'a> Character<'_, 'a> {
             return None;
         }
         let blocker = flat.walls.iter().chain(&flat.bump).find(|touch| {
-            touch.gap.normal.y > -0.5
-                && touch.point().y <= self.step_limit(self.sole(touch.at))
-                && !self.shoves(touch)
+            touch.gap.normal.y > -0.5 && touch.point().y <= self.step_limit(self.sole(touch.at))
         })?;
         let sole = self.sole(blocker.at);
         if !self.is_ledge(blocker) {

@@ -31,7 +31,7 @@ impl<'a> Candidate<'a> {
                 return bound(normal, gap, true);
             }
             if let Core::Segment(half) = mover.core
-                && (half.x, half.z) == (0.0, 0.0)
+                && mover.is_upright()
                 && let Some((normal, height)) = triangle.edge_side(centre, half.y)
             {
                 return bound(normal, height - mover.reach(normal), false);

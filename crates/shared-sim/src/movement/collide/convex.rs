@@ -64,6 +64,11 @@ impl Convex {
         Self { radius: self.radius + skin, ..self }
     }
 
+    #[inline(always)]
+    pub fn is_upright(&self) -> bool {
+        matches!(self.core, Core::Segment(half) if half.x == 0.0 && half.z == 0.0)
+    }
+
     /// How far it reaches from its centre along a unit direction.
     #[inline(always)]
     pub fn reach(&self, direction: DVec3) -> f64 {
@@ -122,16 +127,29 @@ pub(super) fn between_segments(half: DVec3, start: DVec3, edge: DVec3) -> (DVec3
     let (hs, es) = (half.dot(start), edge.dot(start));
     let skew = hh * ee - he * he;
     let on_half =
-        if skew > 1e-14 * hh * ee { within((hs * ee - he * es) / skew, -1.0) } else { -1.0 };
-    let on_edge = if ee > 0.0 { within((on_half * he - es) / ee, 0.0) } else { 0.0 };
-    let on_half = if hh > 0.0 { within((hs + on_edge * he) / hh, -1.0) } else { 0.0 };
+        if skew > 1e-14 * hh * ee { within((hs * ee - he * es) / skew, -1.0, 1.0) } else { -1.0 };
+    let on_edge = if ee > 0.0 { within((on_half * he - es) / ee, 0.0, 1.0) } else { 0.0 };
+    let on_half = if hh > 0.0 { within((hs + on_edge * he) / hh, -1.0, 1.0) } else { 0.0 };
     let point = start + edge * on_edge;
     (half * on_half - point, point)
 }
 
-/// `value`, kept between `least` and 1.
-#[inline]
-fn within(value: f64, least: f64) -> f64 {
+/// The same for a segment from `-half` to `half` along Y, in under half the work.
+#[inline(always)]
+pub(super) fn between_upright(half: f64, start: DVec3, edge: DVec3) -> (DVec3, DVec3) {
+    let (level, toward) =
+        (edge.x * edge.x + edge.z * edge.z, -(start.x * edge.x + start.z * edge.z));
+    let height =
+        if level > 0.0 { within(start.y + edge.y * toward / level, -half, half) } else { -half };
+    let point = start
+        + edge
+            * within((toward + (height - start.y) * edge.y) / (level + edge.y * edge.y), 0.0, 1.0);
+    (DVec3::new(-point.x, within(point.y, -half, half) - point.y, -point.z), point)
+}
+
+/// Unlike `clamp`, it has no check that could panic.
+#[inline(always)]
+fn within(value: f64, least: f64, most: f64) -> f64 {
     let value = if value > least { value } else { least };
-    if value < 1.0 { value } else { 1.0 }
+    if value < most { value } else { most }
 }

@@ -4,11 +4,13 @@ use arrayvec::ArrayVec;
 use glam::DVec3;
 
 use super::candidate::Candidate;
-use super::{Bounds, Convex, GRAIN, GRAZE, Reach, TINY, Touch};
+use super::{Bounds, Convex, GRAIN, GRAZE, Gap, Obstacle, PATIENCE, Reach, TINY, Touch};
 use crate::movement::{Layers, Surroundings};
 
 /// Where there are more obstacles than this, each query goes to the level's index instead.
 const MOST: usize = 192;
+
+const MOST_PIECES: u32 = 64;
 
 pub(crate) struct Nearby<'a> {
     pub around: &'a Surroundings<'a>,
@@ -52,12 +54,13 @@ impl<'a> Nearby<'a> {
         self.candidates.clear();
         self.overflowed = false;
         let bounds = self.covered.grown(self.mover.extent());
+        let mut patience = 8 * MOST;
         self.around.obstacles(&bounds, self.mask, self.reach, |obstacle| {
-            if !self.overflowed {
-                let candidate = Candidate::new(obstacle, &self.mover, centre);
-                self.overflowed = candidate.reaches(&self.covered)
-                    && self.candidates.try_push(candidate).is_err();
-            }
+            let candidate = Candidate::new(obstacle, &self.mover, centre);
+            patience -= 1;
+            self.overflowed = patience == 0
+                || candidate.reaches(&self.covered) && self.candidates.try_push(candidate).is_err();
+            !self.overflowed
         });
     }
 
@@ -69,16 +72,55 @@ impl<'a> Nearby<'a> {
         }
     }
 
+    /// Returns an obstacle that it left out, if there are more than it has patience for.
     #[cold]
-    fn visit_index(&self, centre: DVec3, region: Bounds, visit: &mut dyn FnMut(&Candidate<'a>)) {
+    fn visit_index(
+        &self,
+        centre: DVec3,
+        region: Bounds,
+        visit: &mut dyn FnMut(&Candidate<'a>),
+    ) -> Option<Obstacle<'a>> {
+        let (mut patience, mut left_out) = (PATIENCE, None);
         self.around.obstacles(
             &region.grown(self.mover.extent()),
             self.mask,
             self.reach,
             |obstacle| {
-                visit(&Candidate::new(obstacle, &self.mover, centre));
+                match patience.checked_sub(1) {
+                    Some(less) => {
+                        patience = less;
+                        visit(&Candidate::new(obstacle, &self.mover, centre));
+                    }
+                    None => left_out = Some(obstacle),
+                }
+                left_out.is_none()
             },
         );
+        left_out
+    }
+
+    /// Sweeps piece by piece, since the box round a long move holds far more than the move meets.
+    #[cold]
+    fn sweep_index(&self, mut sweep: Sweep<'_, 'a>) -> Option<Touch<'a>> {
+        let Sweep { from, delta, .. } = sweep;
+        let pieces = (delta.length() as u32).clamp(1, MOST_PIECES);
+        for piece in 0..pieces {
+            let [time, end] = [piece, piece + 1].map(|piece| f64::from(piece) / f64::from(pieces));
+            if sweep.until < time {
+                break;
+            }
+            let at = from + delta * time;
+            let left_out =
+                self.visit_index(at, Bounds::between(at, from + delta * end), &mut |candidate| {
+                    if let Some(time) = sweep.try_face(candidate) {
+                        sweep.try_whole(candidate, time);
+                    }
+                });
+            if let Some(obstacle) = left_out {
+                return Some(Touch { obstacle, time, at, gap: Gap::against(delta) });
+            }
+        }
+        sweep.first
     }
 
     /// The first thing that blocks a move.
@@ -87,12 +129,7 @@ impl<'a> Nearby<'a> {
         self.cover(from, region);
         let mut sweep = Sweep { mover: &self.mover, from, delta, reach, first: None, until: 1.0 };
         if self.overflowed {
-            self.visit_index(from, region, &mut |candidate| {
-                if let Some(time) = sweep.try_face(candidate) {
-                    sweep.try_whole(candidate, time);
-                }
-            });
-            return sweep.first;
+            return self.sweep_index(sweep);
         }
         // Most hits are on the inside of a face. They are cheap, and rule out most edges.
         let mut undecided = ArrayVec::<_, MOST>::new();
@@ -163,7 +200,7 @@ impl<'a> Sweep<'_, 'a> {
         if earliest <= self.until
             && candidate.obstacle.counts(self.reach)
             && let Some(touch) =
-                candidate.obstacle.block(self.mover, self.from, self.delta, self.until)
+                candidate.obstacle.block(self.mover, self.from, self.delta, earliest..=self.until)
             && self.first.is_none_or(|first| {
                 touch.time < first.time || touch.gap.distance < first.gap.distance - TINY
             })

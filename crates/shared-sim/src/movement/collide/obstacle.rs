@@ -1,13 +1,19 @@
 //! One thing in the way, and when a move meets it.
 
+use std::ops::RangeInclusive;
+
 use glam::DVec3;
 
+use super::convex::Core;
 use super::{Convex, GRAIN, GRAZE, Gap, Plane, TINY, Triangle};
 use crate::movement::level::Fixture;
 use crate::movement::{Neighbour, Solid};
 
 /// A sweep that has not settled after this many steps stops where it is.
 const ROUNDS: usize = 24;
+
+/// How far past an edge a move is followed to tell a graze from a hit, at the least, in metres.
+const LOOK_AHEAD: f64 = 0.02;
 
 /// A gap that counts as closed, in metres.
 const CLOSED: f64 = 1e-7;
@@ -62,6 +68,16 @@ impl<'a> Touch<'a> {
 }
 
 impl Gap {
+    /// A closed gap that faces a move head on.
+    pub fn against(delta: DVec3) -> Self {
+        Self {
+            distance: 0.0,
+            normal: -delta.normalize_or(DVec3::NEG_Y),
+            point: DVec3::ZERO,
+            face: true,
+        }
+    }
+
     /// Whether the overlap is more than sweeping and snapping leave behind.
     #[inline]
     pub fn overlaps(&self) -> bool {
@@ -91,20 +107,38 @@ impl<'a> Obstacle<'a> {
         }
     }
 
-    /// The first place on a move at which the gap is closed and still narrowing, if it comes no
-    /// later than the fraction `until`.
-    pub fn meet(self, mover: &Convex, from: DVec3, delta: DVec3, until: f64) -> Option<Touch<'a>> {
-        let start = Touch { obstacle: self, time: 0.0, at: from, gap: self.gap(mover, from) };
-        start.advance(mover, delta, 0.0, until)
+    /// The first place on a move at which the gap is closed and still narrowing, between two
+    /// fractions of the move.
+    #[inline]
+    pub fn meet(
+        self,
+        mover: &Convex,
+        from: DVec3,
+        delta: DVec3,
+        times: RangeInclusive<f64>,
+    ) -> Option<Touch<'a>> {
+        let (time, until) = times.into_inner();
+        let at = from + delta * time;
+        Touch { obstacle: self, time, at, gap: self.gap(mover, at) }
+            .advance(mover, delta, 0.0, until, 1.0)
     }
 
     /// Like [`Self::meet`], but it lets a move graze an edge.
-    pub fn block(self, mover: &Convex, from: DVec3, delta: DVec3, until: f64) -> Option<Touch<'a>> {
-        let touch = self.meet(mover, from, delta, until)?;
-        if touch.gap.face {
+    pub fn block(
+        self,
+        mover: &Convex,
+        from: DVec3,
+        delta: DVec3,
+        times: RangeInclusive<f64>,
+    ) -> Option<Touch<'a>> {
+        let until = *times.end();
+        let touch = self.meet(mover, from, delta, times)?;
+        if touch.gap.face || touch.surely_sinks(mover, delta) {
             return Some(touch);
         }
-        let deeper = touch.advance(mover, delta, -GRAZE, 1.0)?;
+        // Judged by a short move alone, a mover would sink in a little each tick, and be pushed back.
+        let end = (touch.time + LOOK_AHEAD / delta.length()).max(1.0);
+        let deeper = touch.advance(mover, delta, -GRAZE, end, end)?;
         // A box's gap has creases, and the side of one that is met first may not be what blocks.
         let creased = deeper.gap.normal.dot(touch.gap.normal) < 0.99;
         Some(if creased { deeper } else { touch }).filter(|touch| touch.time <= until)
@@ -112,13 +146,30 @@ impl<'a> Obstacle<'a> {
 }
 
 impl Touch<'_> {
-    /// Newton's method, which on a convex gap never steps past the answer.
+    /// Whether the rest of the move takes the point of contact itself too deep into a round mover.
     #[inline]
-    fn advance(mut self, mover: &Convex, delta: DVec3, gap: f64, until: f64) -> Option<Self> {
+    fn surely_sinks(&self, mover: &Convex, delta: DVec3) -> bool {
+        let apart = self.gap.normal * (self.gap.distance + mover.radius);
+        let nearest =
+            apart + delta * (-apart.dot(delta) / delta.length_squared()).min(1.0 - self.time);
+        matches!(mover.core, Core::Segment(_)) && nearest.length() < mover.radius - GRAZE
+    }
+
+    /// Newton's method, which on a convex gap never steps past the answer. It finds where the gap
+    /// falls to `gap`, if that is by `until` and it falls further before `end`.
+    #[inline]
+    fn advance(
+        mut self,
+        mover: &Convex,
+        delta: DVec3,
+        gap: f64,
+        until: f64,
+        end: f64,
+    ) -> Option<Self> {
         for _ in 0..ROUNDS {
             let closing = -self.gap.normal.dot(delta);
             let left = self.gap.distance - gap;
-            let clear = closing <= TINY || left > closing * (1.0 - self.time) - TINY;
+            let clear = closing <= TINY || left > closing * (end - self.time) - TINY;
             if clear || left > closing * (until - self.time) + TINY {
                 return None;
             }

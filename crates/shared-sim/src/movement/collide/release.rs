@@ -105,7 +105,7 @@ impl<'a> Nearby<'a> {
             let fast = carry.length() > 0.25 * self.mover().reach(carry.normalize_or(DVec3::Y));
             if fast
                 && !obstacle.gap(self.mover(), from).overlaps()
-                && let Some(mut touch) = obstacle.block(self.mover(), from, -carry, 1.0)
+                && let Some(mut touch) = obstacle.block(self.mover(), from, -carry, 0.0..=1.0)
             {
                 touch.gap.distance = touch.plane().gap(centre);
                 touch.at = centre;

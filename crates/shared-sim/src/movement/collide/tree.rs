@@ -55,10 +55,15 @@ impl<T> Tree<T> {
         &self.items
     }
 
-    /// Visits every item whose box meets `bounds`.
+    /// Visits the items whose boxes meet `bounds` for as long as `visit` returns true, and returns
+    /// whether it always did.
     #[inline]
-    pub fn overlapping<'a>(&'a self, bounds: &Bounds, mut visit: impl FnMut(&'a T)) {
-        let Some(mut node) = self.nodes.first() else { return };
+    pub fn overlapping<'a>(
+        &'a self,
+        bounds: &Bounds,
+        mut visit: impl FnMut(&'a T) -> bool,
+    ) -> bool {
+        let Some(mut node) = self.nodes.first() else { return true };
         // Rounding keeps the order of two numbers, so it never parts boxes that meet.
         let (min, max) = (splat(bounds.min), splat(bounds.max));
         let mut stack = ArrayVec::<u32, STACK>::new();
@@ -68,17 +73,25 @@ impl<T> Tree<T> {
             for lane in lanes((meets(0) & meets(1) & meets(2)).to_bitmask() & node.used) {
                 match node.children[lane] {
                     child if child & ITEM == 0 => stack.push(child),
-                    child => visit(&self.items[(child ^ ITEM) as usize]),
+                    child if visit(&self.items[(child ^ ITEM) as usize]) => (),
+                    _ => return false,
                 }
             }
-            let Some(next) = stack.pop() else { return };
+            let Some(next) = stack.pop() else { return true };
             node = &self.nodes[next as usize];
         }
     }
 
     /// Visits the items within `radius` of the path from `from` to `from + delta`, the nearer ones
-    /// first. `visit` returns the fraction of the path that is still of interest.
-    pub fn along(&self, from: DVec3, delta: DVec3, radius: f64, mut visit: impl FnMut(&T) -> f64) {
+    /// first. `visit` gets the fraction of the path at which the item's box begins, and returns the
+    /// fraction that is still of interest.
+    pub fn along(
+        &self,
+        from: DVec3,
+        delta: DVec3,
+        radius: f64,
+        mut visit: impl FnMut(&T, f64) -> f64,
+    ) {
         // The margin covers doing this in `f32`.
         let radius = radius + 1e-6 * (from.abs() + delta.abs()).max_element();
         let [ahead, behind, inverse] =
@@ -92,7 +105,7 @@ impl<T> Tree<T> {
                 continue;
             }
             if child & ITEM != 0 {
-                until = visit(&self.items[(child ^ ITEM) as usize]) as f32;
+                until = visit(&self.items[(child ^ ITEM) as usize], time.into()) as f32;
                 continue;
             }
             let node = &self.nodes[child as usize];

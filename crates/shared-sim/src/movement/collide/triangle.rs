@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3};
 use wide::f32x4;
 
-use super::convex::{Core, between_segments, gap_across};
+use super::convex::{Core, between_segments, between_upright, gap_across};
 use super::{Bounds, Convex, Gap};
 
 #[derive(Clone, Debug)]
@@ -100,17 +100,28 @@ impl Triangle {
         let gap = match &mover.core {
             Core::Cuboid(cuboid) => cuboid.gap_to_triangle([a, b, c], self.normal),
             Core::Segment(half) => {
-                let mut nearest = between_segments(*half, a, b - a);
-                for other in [between_segments(*half, b, c - b), between_segments(*half, c, a - c)]
-                {
-                    if other.0.length_squared() < nearest.0.length_squared() {
-                        nearest = other;
-                    }
-                }
+                let nearest = if mover.is_upright() {
+                    nearest_edge([a, b, c], |start, edge| {
+                        between_upright(half.y.abs(), start, edge)
+                    })
+                } else {
+                    nearest_edge([a, b, c], |start, edge| between_segments(*half, start, edge))
+                };
                 let gap = gap_across(nearest.0, nearest.1, self.side(centre).0);
                 Gap { face: gap.normal.dot(self.normal).abs() > 1.0 - 1e-12, ..gap }
             }
         };
         Gap { distance: gap.distance - mover.radius, ..gap }
     }
+}
+
+#[inline(always)]
+fn nearest_edge(
+    [a, b, c]: [DVec3; 3],
+    between: impl Fn(DVec3, DVec3) -> (DVec3, DVec3),
+) -> (DVec3, DVec3) {
+    let nearer = |p: (DVec3, DVec3), q: (DVec3, DVec3)| {
+        if q.0.length_squared() < p.0.length_squared() { q } else { p }
+    };
+    nearer(nearer(between(a, b - a), between(b, c - b)), between(c, a - c))
 }
