@@ -1,0 +1,73 @@
+//! What the server costs: against bare quinn, as the world grows, and in memory.
+//!
+//! `docs/benchmarks.md` has the method and the figures.
+
+mod bare;
+mod crowd;
+mod field;
+mod quic;
+mod scale;
+mod spread;
+
+use std::alloc::System;
+use std::net::SocketAddr;
+
+use clap::{Parser, Subcommand};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+
+#[global_allocator]
+static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+/// The default of a room, in ticks a second.
+const TICK_RATE: u32 = 60;
+
+#[derive(Parser)]
+struct Flags {
+    #[command(subcommand)]
+    job: Option<Job>,
+    /// How often each side is measured
+    #[arg(long, global = true, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// `cargo bench` passes it and `cargo test --all-targets` does not.
+    #[arg(long, global = true, hide = true)]
+    bench: bool,
+}
+
+#[derive(Subcommand)]
+enum Job {
+    /// CPU time and heap over real QUIC on loopback, against a bare quinn server
+    Quic {
+        #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+        players: u16,
+    },
+    /// Time and heap of 2,560 players against 256, at the same density
+    Scale,
+    #[command(hide = true)]
+    Bots { server: SocketAddr, count: usize },
+    #[command(hide = true)]
+    BareClients { server: SocketAddr, count: usize, bytes: usize },
+}
+
+fn main() -> anyhow::Result<()> {
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return Ok(());
+    }
+    let Flags { job, rounds, .. } = Flags::parse();
+    match job {
+        Some(Job::Quic { players }) => quic::compare(players.into(), rounds),
+        Some(Job::Scale) => scale::compare(rounds),
+        Some(Job::Bots { server, count }) => crowd::play_bots(server, count),
+        Some(Job::BareClients { server, count, bytes }) => bare::play_clients(server, count, bytes),
+        None => {
+            quic::compare(64, rounds)?;
+            quic::compare(256, rounds)?;
+            scale::compare(rounds)
+        }
+    }
+}
+
+/// The bytes that this process has allocated and not freed.
+fn live_heap() -> f64 {
+    let stats = HEAP.stats();
+    stats.bytes_allocated as f64 - stats.bytes_deallocated as f64
+}
