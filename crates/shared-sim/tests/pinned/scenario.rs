@@ -7,7 +7,7 @@ use foretick_shared_sim::glam::{DVec3, Quat, Vec2, Vec3, dvec3};
 use foretick_shared_sim::movement::*;
 
 /// What [`hash`] returns on every target.
-pub const PINNED: u64 = 0x9dd7_3be5_cb07_9fdc;
+pub const PINNED: u64 = 0x1d34_b1ca_a5b8_5add;
 
 const TICKS: u32 = 100_000;
 

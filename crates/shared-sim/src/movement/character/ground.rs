@@ -74,23 +74,26 @@ impl<'a> Character<'_, 'a> {
 
     fn steep_footing(&self, touch: &Touch) -> Option<f64> {
         let (point, normal) = (touch.point(), touch.gap.normal);
-        let limit = self.step_limit(self.sole(touch.at));
-        if normal.y < MARGIN || point.y > limit {
+        if normal.y < MARGIN || point.y > self.step_limit(self.sole(touch.at)) {
             return None;
         }
         if self.is_ledge(touch) {
             return Some(point.y);
         }
         // A bevel or a low bank is a step if it has a walkable top within reach.
-        let uphill = normal.with_y(0.0) * (-normal.y / (1.0 - normal.y * normal.y));
-        let start = point + (uphill + DVec3::Y) * (limit - point.y) + self.toe_lift();
-        let mut toe = self.toe();
-        if toe.deepest(start, Reach::Solids).is_some() {
-            return None;
-        }
-        let top =
-            toe.sweep(start, DVec3::Y * (point.y - limit - self.toe_lift().y), Reach::Solids)?;
+        let start = self.over_bank(touch)?;
+        let top = self.toe().sweep(start, DVec3::Y * (point.y - start.y), Reach::Solids)?;
         (self.slope.walkable(top.gap.normal) && top.point().y >= point.y).then(|| top.point().y)
+    }
+
+    /// Follows the plane of a contact up to the step height, and returns the toe's place over it
+    /// there, unless the surface gets that high too.
+    pub(super) fn over_bank(&self, touch: &Touch) -> Option<DVec3> {
+        let (point, normal) = (touch.point(), touch.gap.normal);
+        let uphill = normal.with_y(0.0) * (-normal.y / (1.0 - normal.y * normal.y)) + DVec3::Y;
+        let place =
+            point + uphill * (self.step_limit(self.sole(touch.at)) - point.y) + self.toe_lift();
+        self.toe().deepest(place, Reach::Solids).is_none().then_some(place)
     }
 
     /// Whether nothing rises steeply from the point of contact.
@@ -130,7 +133,7 @@ impl<'a> Character<'_, 'a> {
             if (at - from).with_y(0.0).length_squared() > (slip + 0.01) * (slip + 0.01) {
                 return None;
             }
-            if let Some(ground) = self.footing(&touch) {
+            if let Some(ground) = self.floor_beside(&touch).or_else(|| self.footing(&touch)) {
                 return Some(ground);
             }
             planes.add(touch.plane());
@@ -140,6 +143,24 @@ impl<'a> Character<'_, 'a> {
             delta = planes.steer(at, goal - at);
         }
         None
+    }
+
+    /// The floor that it touches as well, if this is the foot of a steep face. That is the usual
+    /// reason to meet one from above, and far cheaper to find than to judge the face.
+    #[inline]
+    fn floor_beside(&mut self, touch: &Touch) -> Option<Ground<'a>> {
+        let normal = touch.gap.normal;
+        if !touch.gap.face || self.slope.walkable(normal) {
+            return None;
+        }
+        let floor = self.nearby.sweep(
+            touch.at,
+            (normal * normal.y - DVec3::Y) * (4.0 * GRAZE),
+            Reach::Solids,
+        )?;
+        self.slope
+            .walkable(floor.gap.normal)
+            .then(|| Ground { touch: floor, height: floor.point().y })
     }
 
     /// Keeps to the ground after a stride, unless that was off a drop.

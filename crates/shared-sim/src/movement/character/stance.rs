@@ -52,7 +52,8 @@ impl Character<'_, '_> {
     pub(super) fn gather(&mut self) {
         let stride = self.velocity.with_y(0.0) * self.dt;
         let (below, above) = if self.grounded {
-            (self.snap_depth(stride.length()), stride.length() * self.slope.tan)
+            let climb = stride.length() * self.slope.tan;
+            (self.snap_depth(stride.length()) + climb, climb)
         } else {
             let rise = self.rise().0;
             (-rise.min(0.0), rise.max(0.0))

@@ -89,8 +89,13 @@ impl<'a> Character<'_, 'a> {
         if flat.walls.is_empty() {
             return None;
         }
+        let mut walls = Planes::default();
+        flat.walls.iter().for_each(|touch| walls.add(touch.plane()));
+        let gully = self.slope.wedges(&walls, flat.end);
         let blocker = flat.walls.iter().chain(&flat.bump).find(|touch| {
-            touch.gap.normal.y > -0.5 && touch.point().y <= self.step_limit(self.sole(touch.at))
+            touch.gap.normal.y > -0.5
+                && touch.point().y <= self.step_limit(self.sole(touch.at))
+                && (!touch.gap.face || gully || self.over_bank(touch).is_some())
         })?;
         let sole = self.sole(blocker.at);
         if !self.is_ledge(blocker) {
