@@ -7,7 +7,7 @@ use foretick_shared_sim::glam::{DVec3, Quat, Vec2, Vec3, dvec3};
 use foretick_shared_sim::movement::*;
 
 /// What [`hash`] returns on every target.
-pub const PINNED: u64 = 0x1d34_b1ca_a5b8_5add;
+pub const PINNED: u64 = 0x84f2_4e9c_1a76_30d2;
 
 const TICKS: u32 = 100_000;
 

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Character;
-use crate::movement::collide::{Convex, GRAZE, Nearby, Planes, Reach, Touch};
+use crate::movement::collide::{Convex, GRAZE, Gap, Nearby, Planes, Reach, Touch};
 
 const ROUNDS: usize = 4;
 
@@ -38,6 +38,12 @@ impl Slope {
     pub fn wedges(&self, planes: &Planes, at: DVec3) -> bool {
         planes.len() > 1 && planes.rigid().clip(at, DVec3::NEG_Y).length() <= self.sin
     }
+}
+
+/// The level direction in which a walkable plane rises, times how fast.
+#[inline]
+pub(super) fn gradient(gap: Gap) -> DVec3 {
+    gap.normal.with_y(0.0) / -gap.normal.y
 }
 
 #[derive(Clone, Copy)]
@@ -113,12 +119,11 @@ impl<'a> Character<'_, 'a> {
         DVec3::Y * (TOE * f64::from(self.settings.radius) / self.slope.cos)
     }
 
-    /// The level gradient of the walkable face that it rests on at `centre`, or zero.
-    pub(super) fn gradient(&mut self, centre: DVec3) -> DVec3 {
-        let below = self.nearby.sweep(centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids);
-        let slope =
-            below.map(|touch| touch.gap).filter(|gap| gap.face && self.slope.walkable(gap.normal));
-        slope.map_or(DVec3::ZERO, |gap| gap.normal.with_y(0.0) / -gap.normal.y)
+    /// What it rests on at `centre`, if the normal there is walkable.
+    pub(super) fn underfoot(&mut self, centre: DVec3) -> Option<Gap> {
+        let below = self.nearby.sweep(centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids)?;
+        let floor = self.floor_beside(&below).map_or(below.gap, |floor| floor.touch.gap);
+        self.slope.walkable(floor.normal).then_some(floor)
     }
 
     /// Lowers the capsule from `from` by up to `depth` onto ground. It slips down what is too
@@ -155,7 +160,7 @@ impl<'a> Character<'_, 'a> {
         }
         let floor = self.nearby.sweep(
             touch.at,
-            (normal * normal.y - DVec3::Y) * (4.0 * GRAZE),
+            (normal * normal.y - DVec3::Y) * (16.0 * GRAZE),
             Reach::Solids,
         )?;
         self.slope

@@ -2,6 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
+use super::ground::gradient;
 use super::{Character, PlayerInput};
 
 use crate::movement::limits::bounded;
@@ -44,8 +45,8 @@ impl Character<'_, '_> {
     pub(super) fn jump(&mut self, pressed: bool) {
         if (pressed || self.jump_buffer > 0) && (self.grounded || self.jump_grace > 0) {
             let speed = f64::from(self.settings.jump_speed);
-            let climb =
-                if self.grounded { self.gradient(self.centre).dot(self.velocity) } else { 0.0 };
+            let slope = self.underfoot(self.centre).filter(|gap| gap.face && self.grounded);
+            let climb = slope.map_or(0.0, |gap| gradient(gap).dot(self.velocity));
             self.velocity.y = self.velocity.y.max(speed).max(climb + CLEARANCE * speed);
             (self.grounded, self.report.jumped) = (false, true);
             (self.jump_buffer, self.jump_grace) = (0, 0);

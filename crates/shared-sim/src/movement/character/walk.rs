@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use glam::DVec3;
 
 use super::Character;
-use super::ground::Ground;
+use super::ground::{Ground, gradient};
 use crate::movement::collide::{GRAZE, Plane, Planes, Reach, TINY, Touch};
 
 pub(super) const ROUNDS: usize = 6;
@@ -63,15 +63,14 @@ impl<'a> Character<'_, 'a> {
                 break;
             };
             taken.end = touch.at;
-            let normal = touch.gap.normal;
-            if self.slope.walkable(normal) {
-                taken.uphill = normal.with_y(0.0) / -normal.y;
+            if self.slope.walkable(touch.gap.normal) {
+                taken.uphill = gradient(touch.gap);
                 if !touch.gap.face {
                     taken.bump = Some(touch);
                 }
             } else {
                 if taken.walls.is_empty() && taken.uphill == DVec3::ZERO {
-                    taken.uphill = self.gradient(taken.end);
+                    taken.uphill = self.underfoot(from).map_or(DVec3::ZERO, gradient);
                 }
                 walls.add(touch.plane());
                 taken.walls.push(touch);
