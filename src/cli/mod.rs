@@ -13,6 +13,7 @@ mod lab;
 mod level;
 mod output;
 mod point;
+mod replay;
 mod script;
 mod server;
 mod walk;
@@ -63,6 +64,8 @@ enum Commands<Flags: Args> {
     Bots(bots::Connect),
     /// Run a room and bots over modelled links in virtual time
     Lab(lab::Experiment<Flags>),
+    /// Read a recorded match, or simulate it again
+    Replay(replay::Inspect),
 }
 
 impl<Flags: Args> Commands<Flags> {
@@ -74,6 +77,7 @@ impl<Flags: Args> Commands<Flags> {
         match self {
             Self::Demo(demo) => demo.run::<G>(setup),
             Self::Server(server) => server.run::<G>(setup),
+            Self::Replay(replay) => replay.run::<G>(),
             Self::Bots(bots) => bots.run::<G>(),
             Self::Lab(lab) => lab.run::<G>(setup),
         }

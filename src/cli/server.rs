@@ -25,6 +25,9 @@ pub(super) struct Serve<Flags: Args> {
     /// The most players in one room
     #[arg(long, value_name = "N", default_value_t = RoomSettings::default().max_players)]
     max_players: usize,
+    /// Write a replay of each match to this folder
+    #[arg(long, value_name = "DIR")]
+    record: Option<std::path::PathBuf>,
     /// The seed of the game's random numbers
     #[arg(long, value_name = "K", default_value_t = 1)]
     seed: u64,
@@ -46,6 +49,7 @@ impl<Flags: Args> Serve<Flags> {
         let mut settings = ServerSettings::default();
         (settings.listen, settings.room) =
             (self.listen, self.room.settings(self.max_players, self.seed)?);
+        settings.record = self.record;
         let server = Server::start::<G>(&setup(self.game)?, settings)?;
         foretick_transport::runtime()?.block_on(async {
             tokio::select! {

@@ -17,6 +17,9 @@ const FLIGHT: f32 = 3.0;
 /// It takes aim within this many metres, and fires within this many degrees of where it means to.
 const SIGHT: f64 = 35.0;
 const ON_TARGET: f32 = 2.0;
+/// The most by which it misjudges a target's place, and how close it likes to get, in metres.
+const AIM_ERROR: f32 = 0.7;
+const DISTANCE: f64 = 6.0;
 
 /// What a bot remembers.
 #[derive(Debug, Default)]
@@ -28,7 +31,7 @@ pub struct Brain {
     /// Seconds until it makes up its mind again, and until it may fire.
     patience: f32,
     trigger: f32,
-    /// Whom it aims at, and by how many degrees it misjudges.
+    /// Whom it aims at, and by how many metres to the left and above it misjudges.
     target: Option<(EntityId, Vec2)>,
 }
 
@@ -55,7 +58,12 @@ impl Brain {
         }
         let target = self.target.and_then(|(id, error)| {
             let (_, pose) = arena.shape(&bot.scene().get(id)?.state)?;
-            Some(aim(me.eye(&arena.setup.player), pose.position) + error)
+            let distance = me.body.position.distance(pose.position);
+            self.held.movement.y = if distance < DISTANCE { -1.0 } else { self.held.movement.y };
+            Some(
+                aim(me.eye(&arena.setup.player), pose.position)
+                    + (error / distance.max(1.0) as f32).map(f32::to_degrees),
+            )
         });
         self.heading = target.unwrap_or(self.heading);
 
@@ -99,7 +107,8 @@ impl Brain {
 
 /// The nearest living fighter that it draws and has a clear line to, and an error of aim.
 fn pick_target(arena: &Arena, me: &Fighter, bot: &mut Bot<Arena>) -> Option<(EntityId, Vec2)> {
-    let (eye, player, error) = (me.eye(&arena.setup.player), bot.player, either_way(bot.rng, 2.5));
+    let (eye, player, error) =
+        (me.eye(&arena.setup.player), bot.player, either_way(bot.rng, AIM_ERROR));
     let mut nearest = (SIGHT, None);
     for entity in bot
         .scene()

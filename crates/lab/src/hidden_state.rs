@@ -77,7 +77,7 @@ pub fn check_replays<G: Game>(
         }
         let rewind = &mut |_, drawn: &mut Vec<_>| {
             drawn.extend_from_slice(&world);
-            Receipt::default()
+            (Receipt::default(), None)
         };
         simulation.advance(&turns, joins.by_ref(), rewind, &mut |_| {});
 

@@ -27,6 +27,13 @@ pub struct Claim {
     pub between: [Tick; 2],
     /// The newest snapshot that the client had.
     pub newest: Tick,
+    /// Where the input's first shot began, in [`Claim::STEPS`] of a metre.
+    pub muzzle: Option<[i32; 3]>,
+}
+
+impl Claim {
+    /// The steps in one metre.
+    pub const STEPS: f64 = 4096.0;
 }
 
 /// An input on its exact grid.

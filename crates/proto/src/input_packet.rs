@@ -79,6 +79,8 @@ impl InputHeader {
                 for other in [claim.between[0], claim.between[1], claim.newest] {
                     out.signed(other - claim.tick, 1);
                 }
+                out.flag(claim.muzzle.is_some());
+                claim.muzzle.into_iter().flatten().for_each(|steps| out.sized(steps));
             }
             newer = input;
         }
@@ -124,7 +126,8 @@ impl InputHeader {
             input.claim = bits.flag().then(|| {
                 let (tick, fraction) = (tick - bits.signed(4), bits.take(8) as u8);
                 let [from, to, newest] = [(); 3].map(|()| tick + bits.signed(1));
-                Claim { tick, fraction, between: [from, to], newest }
+                let muzzle = bits.flag().then(|| [(); 3].map(|()| bits.sized()));
+                Claim { tick, fraction, between: [from, to], newest, muzzle }
             });
             bits.check()?;
             if !wanted(tick, &input) {
@@ -157,6 +160,7 @@ mod tests {
                 fraction: 200,
                 between: [tick - 12, tick - 10],
                 newest: tick - 8,
+                muzzle: Some([-5, 0, 1 << 28]),
             };
             log.insert(
                 tick,

@@ -11,6 +11,7 @@ pub mod input_log;
 pub mod input_packet;
 pub mod link;
 pub mod record;
+pub mod replay;
 pub mod setup;
 pub mod snapshot;
 pub mod text;

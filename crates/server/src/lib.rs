@@ -6,4 +6,4 @@ mod room;
 
 #[cfg(feature = "quic")]
 pub use host::{Server, ServerError, ServerSettings, ServerStats};
-pub use room::{Output, Room, RoomSettings, RoomStats, SettingsError};
+pub use room::{Output, Room, RoomSettings, RoomStats, SettingsError, verify_replay};

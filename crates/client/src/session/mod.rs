@@ -148,6 +148,11 @@ impl<G: Game> Session<G> {
         (Tick(self.prediction.confirmed as u32), &self.truth.entities)
     }
 
+    /// The newest word on each entity as onlookers get it, with its tick: for a debug overlay.
+    pub fn newest_heard(&self) -> Vec<(Tick, Entity<G::State>)> {
+        self.tracks.newest_heard()
+    }
+
     /// The server's tick that the latest frame showed, and the fraction of the next.
     pub fn drawn_moment(&self) -> Option<(Tick, f64)> {
         self.drawn.map(|claim| (claim.tick, f64::from(claim.fraction) / 256.0))
@@ -198,16 +203,17 @@ impl<G: Game> Session<G> {
             u64::from(self.made.replace(tick).is_some_and(|made| made + 1 < tick));
         let (mut input, delay) =
             (self.sampler.tick(&self.prediction.layout), i64::from(self.settings.input_delay));
-        let with_claim = PackedInput { claim: input.claim.or(self.drawn), ..input };
+        let (made_for, claim) = (Tick(tick as u32), input.claim.or(self.drawn));
         // A delayed input is sent before its step shows whether it shoots.
         if delay > 0 {
-            input = with_claim;
+            input.claim = claim;
         }
-        let made_for = Tick(tick as u32);
         self.prediction.log.insert(made_for, input);
-
-        if self.prediction.run_to(tick - delay, &mut self.tracks, self.drawn) {
-            self.prediction.log.insert(made_for, with_claim);
+        let shot = self.prediction.run_to(tick - delay, &mut self.tracks, self.drawn);
+        if let Some(origin) = shot.filter(|_| delay == 0) {
+            let muzzle = Some((origin * Claim::STEPS).round().as_ivec3().to_array());
+            input.claim = claim.map(|claim| Claim { muzzle, ..claim });
+            self.prediction.log.insert(made_for, input);
         }
     }
 

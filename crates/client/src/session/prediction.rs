@@ -6,6 +6,7 @@ use foretick_proto::control::{Build, Pace};
 use foretick_proto::input_log::{Claim, InputLayout, InputLog, MAX_AHEAD, PackedInput, Used};
 use foretick_proto::snapshot::Status;
 use foretick_shared_sim::game::{Set, Stepper};
+use foretick_shared_sim::glam::DVec3;
 use foretick_shared_sim::replicate::{Schema, unpack_from};
 use foretick_shared_sim::{Game, PlayerId, Replicate, Scene, Shot, Tick, TickRing};
 
@@ -81,9 +82,14 @@ impl<G: Game> Prediction<G> {
     }
 
     /// Steps up to `tick`. A shot whose input does not say what was drawn is aimed at `drawn`.
-    /// Returns whether the last step shot.
-    pub fn run_to(&mut self, tick: i64, tracks: &mut Tracks, drawn: Option<Claim>) -> bool {
-        let mut shot = false;
+    /// Returns where the last step's first shot began.
+    pub fn run_to(
+        &mut self,
+        tick: i64,
+        tracks: &mut Tracks,
+        drawn: Option<Claim>,
+    ) -> Option<DVec3> {
+        let mut shot = None;
         while self.tick < tick
             && let Some(before) = self.ring.get(short(self.tick))
         {
@@ -100,7 +106,7 @@ impl<G: Game> Prediction<G> {
                 tracks,
             );
             (record.input, record.consulted, shot) =
-                (resolved.input, stepper.consulted, !stepper.rays.is_empty());
+                (resolved.input, stepper.consulted, stepper.rays.first().map(|ray| ray.origin));
 
             for (by, effect) in stepper.effects.drain(..) {
                 effects.raise(Some((by, std::mem::discriminant(&effect))), self.tick, |id| {

@@ -184,6 +184,7 @@ impl Tracks {
             fraction: (moment.fract() * 256.0) as u8,
             between: [tick(from), tick(to)],
             newest: tick(0),
+            muzzle: None,
         }
     }
 
@@ -253,6 +254,20 @@ impl Tracks {
         self.sample(track, youngest(track.shown | track.gone), hint)
     }
 
+    fn entity<S: Replicate>(&self, sample: Sample<'_>) -> Entity<S> {
+        let mut lanes = [0.0; MAX_LANES];
+        self.frames.layout.schema.kinds[usize::from(sample.identity.kind)]
+            .refine(sample.lanes, &mut lanes);
+        sample.identity.entity(unpack_from(sample.identity.kind.into(), &lanes))
+    }
+
+    /// The newest sample of each entity, with its tick.
+    pub fn newest_heard<S: Replicate>(&self) -> Vec<(Tick, Entity<S>)> {
+        let mut hint = 0;
+        let samples = self.tracks.iter().filter_map(|track| self.newest_sample(track, &mut hint));
+        samples.map(|sample| (Tick(sample.at as u32), self.entity(sample))).collect()
+    }
+
     /// Whether the newest word on an entity is that it exists.
     pub fn lives(&self, id: EntityId) -> bool {
         let mut hint = 0;
@@ -282,13 +297,9 @@ impl<S: Replicate> Outsiders<S> for Tracks {
         let close =
             positions.iter().filter(|(at, _)| at.distance_squared(centre) <= radius * radius);
         found.extend(
-            close.filter_map(|&(_, index)| self.newest_sample(&self.tracks[index], &mut 0)).map(
-                |sample| {
-                    let mut lanes = [0.0; MAX_LANES];
-                    kind(&sample).refine(sample.lanes, &mut lanes);
-                    sample.identity.entity(unpack_from(sample.identity.kind.into(), &lanes))
-                },
-            ),
+            close
+                .filter_map(|&(_, index)| self.newest_sample(&self.tracks[index], &mut 0))
+                .map(|sample| self.entity(sample)),
         );
         self.positions = positions;
     }

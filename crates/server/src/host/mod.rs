@@ -1,11 +1,13 @@
 //! Runs rooms over QUIC: one thread for the network, and one for each room.
 
 mod connection;
+mod recorder;
 mod rooms;
 mod runner;
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -35,6 +37,8 @@ pub struct ServerSettings {
     pub max_rooms: usize,
     /// The most connections, joining ones included. The default is 8192.
     pub max_connections: usize,
+    /// A folder to which each match is written as a replay. The default is none.
+    pub record: Option<PathBuf>,
 }
 
 impl Default for ServerSettings {
@@ -44,6 +48,7 @@ impl Default for ServerSettings {
             room: RoomSettings::default(),
             max_rooms: 64,
             max_connections: 8192,
+            record: None,
         }
     }
 }
@@ -58,6 +63,9 @@ pub enum ServerError {
     /// The address could not be bound.
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
+    /// Files cannot be made in the folder for replays.
+    #[error("cannot record to {folder}: {1}", folder = .0.display())]
+    Record(PathBuf, io::Error),
     /// The system is out of resources.
     #[error("cannot start the server: {0}")]
     System(io::Error),
@@ -111,6 +119,10 @@ impl Server {
         let setup = PackedSetup::pack::<G>(setup).map_err(|error| refused(&error))?;
         let game = Arc::new(setup.build::<G>().map_err(|error| refused(&error))?);
 
+        if let Some(folder) = &settings.record {
+            recorder::prepare(folder)
+                .map_err(|error| ServerError::Record(folder.clone(), error))?;
+        }
         let certificate = Certificate::self_signed().map_err(ServerError::System)?;
         let runtime = foretick_transport::runtime().map_err(ServerError::System)?;
         let bind = || {

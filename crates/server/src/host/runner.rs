@@ -9,6 +9,7 @@ use foretick_proto::control::{Farewell, Reason};
 use foretick_shared_sim::{Game, PlayerId};
 
 use super::connection::Guest;
+use super::recorder::Recorder;
 use super::{Host, lock};
 use crate::{Output, Room, RoomStats};
 
@@ -24,6 +25,7 @@ pub struct Runner<'a, G: Game> {
     guests: Vec<(PlayerId, Guest)>,
     arrived: VecDeque<(Instant, Bytes)>,
     block: BytesMut,
+    recorder: Option<Recorder>,
     /// What the server's totals already include.
     reported: (RoomStats, usize),
     /// When the load was last judged, and the counts then.
@@ -39,6 +41,7 @@ impl<'a, G: Game> Runner<'a, G> {
             guests: Vec::new(),
             arrived: VecDeque::new(),
             block: BytesMut::with_capacity(BLOCK),
+            recorder: None,
             reported: Default::default(),
             warned: None,
         }
@@ -52,6 +55,9 @@ impl<'a, G: Game> Runner<'a, G> {
             self.start.elapsed(),
         );
         let mut room = room.expect("the settings were checked when the server started");
+        if let Some(folder) = &self.host.settings.record {
+            self.recorder = Recorder::start(folder, name, room.start_recording(&self.host.setup));
+        }
         loop {
             std::thread::park_timeout(room.next_due().saturating_sub(self.start.elapsed()));
             if self.host.rooms.closing() {
@@ -70,6 +76,7 @@ impl<'a, G: Game> Runner<'a, G> {
                 })
                 .is_some()
             {
+                self.record(&mut room);
                 self.report(&room, began);
             }
             if room.ended() {
@@ -82,6 +89,8 @@ impl<'a, G: Game> Runner<'a, G> {
         for ((_, guest), farewell) in self.guests.iter().zip(farewell.into_iter().cycle()) {
             guest.end(farewell.clone());
         }
+        drop(self.guests);
+        self.recorder.into_iter().for_each(Recorder::finish);
         let mut stats = lock(&self.host.stats);
         stats.rooms -= 1;
         stats.players -= self.reported.1;
@@ -124,6 +133,15 @@ impl<'a, G: Game> Runner<'a, G> {
             room.leave(*player);
             false
         });
+    }
+
+    fn record(&mut self, room: &mut Room<G>) {
+        if let Some(tick) = room.take_recorded()
+            && !self.recorder.as_ref().is_some_and(|recorder| recorder.push(tick))
+        {
+            self.recorder = None;
+            room.stop_recording();
+        }
     }
 
     fn report(&mut self, room: &Room<G>, began: Duration) {

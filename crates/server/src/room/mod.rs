@@ -8,16 +8,17 @@ mod allowance;
 mod books;
 mod budget;
 mod delivery;
-pub(crate) mod history;
+mod history;
 mod intake;
 mod interest;
 mod packer;
 mod records;
-pub(crate) mod rewind;
+mod rewind;
 mod seat;
 mod settings;
 mod slots;
 mod stats;
+mod tape;
 mod view;
 
 use std::sync::Arc;
@@ -25,6 +26,8 @@ use std::time::Duration;
 
 use foretick_proto::control::{self, Farewell, Pace, Reason, ToClient, ToServer, Welcome};
 use foretick_proto::input_log::{InputLayout, Resolved};
+use foretick_proto::replay::{Head, RecordedTick};
+use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::game::{Command, Simulation, Turn};
 use foretick_shared_sim::{Audience, FixedStep, Game, PlayerId, World};
 
@@ -35,6 +38,8 @@ use self::rewind::Plan;
 use self::seat::{Seat, Source, Workshop, sight};
 pub use self::settings::{RoomSettings, SettingsError};
 pub use self::stats::RoomStats;
+use self::tape::Tape;
+pub use self::tape::verify_replay;
 
 /// A stall up to this long is caught up on. The time of a longer one is dropped.
 const CATCH_UP_MS: u32 = 250;
@@ -67,6 +72,7 @@ pub struct Room<G: Game> {
     commands: Vec<Command<G::Event>>,
     turns: Vec<Turn<G::Input>>,
     plan: Plan,
+    tape: Option<Tape<G::State>>,
     since_snapshot: u32,
     stats: RoomStats,
 }
@@ -97,6 +103,7 @@ impl<G: Game> Room<G> {
             commands: Vec::new(),
             turns: Vec::new(),
             plan: Plan::default(),
+            tape: None,
             since_snapshot: 0,
             stats: RoomStats::default(),
             settings,
@@ -126,6 +133,22 @@ impl<G: Game> Room<G> {
     /// Each client's latest round trip in seconds, and the share of its snapshots lately lost.
     pub fn links(&self) -> impl Iterator<Item = (f64, f64)> {
         self.seats.iter().map(|seat| (seat.delivery.budget.rtt, seat.delivery.loss()))
+    }
+
+    /// Starts to note each tick for a replay, and returns its head. Call it before the first tick.
+    pub fn start_recording(&mut self, setup: &PackedSetup) -> Head {
+        self.tape = Some(Tape::new());
+        tape::head::<G>(&self.settings, self.pace, setup)
+    }
+
+    /// The latest tick, if the room is recording. Call it once after each.
+    pub fn take_recorded(&mut self) -> Option<RecordedTick> {
+        self.tape.as_mut().map(|tape| std::mem::take(&mut tape.tick))
+    }
+
+    /// Stops noting ticks.
+    pub fn stop_recording(&mut self) {
+        self.tape = None;
     }
 
     /// When the next tick is due.
@@ -242,16 +265,19 @@ impl<G: Game> Room<G> {
         let due = self.clock.take(now)?;
         self.stats.ticks += 1;
         self.take_turns();
-        let (tick, cap) = (self.world().tick(), self.settings.rewind_cap(self.pace));
-        let Self { simulation, history, seats, interest, plan, pace, .. } = self;
+        let tick = self.world().tick();
+        let Self { simulation, history, seats, interest, plan, tape, pace, .. } = self;
+        tape.iter_mut().for_each(|tape| tape.begin::<G>(tick + 1, &self.turns, &self.commands));
         let mut rewind = |player, drawn: &mut _| {
             let at = find(seats, player).expect("every turn is from a seat");
-            let receipt = plan.make(history, tick, *pace, cap, &mut seats[at]);
+            let receipt = plan.make(history, tick, *pace, &self.settings, &mut seats[at]);
             plan.draw(history, *pace, drawn);
-            receipt
+            tape.iter_mut().for_each(|tape| tape.rewound(receipt, plan));
+            (receipt, plan.muzzle())
         };
         simulation.advance(&self.turns, self.commands.drain(..), &mut rewind, extra);
         history.record(simulation.world().entities());
+        tape.iter_mut().for_each(|tape| tape.end(simulation));
         interest.index(history);
         seats.iter_mut().for_each(|seat| seat.follow(simulation, history, interest));
         self.send_events(out);

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use foretick_proto::control::Pace;
 use foretick_proto::input_log::Claim;
-use foretick_proto::snapshot::{WINDOW, draw};
+use foretick_proto::snapshot::{Status, WINDOW, draw};
+use foretick_shared_sim::game::Muzzle;
+use foretick_shared_sim::glam::IVec3;
 use foretick_shared_sim::replicate::{MAX_LANES, unpack_from};
 use foretick_shared_sim::{Entity, Receipt, Replicate, Tick};
 use serde::{Deserialize, Serialize};
 
+use super::RoomSettings;
 use super::history::History;
 use super::seat::Seat;
 
@@ -22,6 +25,8 @@ pub struct Plan {
     age: i32,
     /// Each entity's slot, the age of its latest sample by then, and that of its other one.
     picks: Vec<(u32, u8, Option<u8>)>,
+    /// Where the client says that its shot began, if it may have been wrong about that.
+    muzzle: Option<([i32; 3], f32)>,
 }
 
 /// One client's side of a rewind.
@@ -48,7 +53,7 @@ impl Plan {
         history: &History<S>,
         tick: Tick,
         pace: Pace,
-        cap: Duration,
+        settings: &RoomSettings,
         seat: &mut Seat,
     ) -> Receipt {
         let (case, view) = (&mut seat.case, &seat.view);
@@ -57,10 +62,19 @@ impl Plan {
         let claimed = case.claim.map(|claim| age_of(claim.tick) * 256 - i32::from(claim.fraction));
         case.usual_age = claimed.or(case.usual_age);
         self.age = case.usual_age.unwrap_or((case.delay.max(0.0) * 256.0) as i32);
-        let receipt = Receipt {
-            claimed: span(f64::from(self.age) / 256.0 + 1.0),
-            allowed: cap.min(span(case.delay + 2.0 * f64::from(pace.interval.get())) + VIEW_BUFFER),
-        };
+        let receipt = Receipt::new(
+            span(f64::from(self.age) / 256.0 + 1.0),
+            settings
+                .rewind_cap(pace)
+                .min(span(case.delay + 2.0 * f64::from(pace.interval.get())) + VIEW_BUFFER),
+        );
+        // A client that has heard of every disturbance predicts exactly, and has no need of this.
+        let Status { stand_in_age, outside_age, .. } = seat.intake.status(tick);
+        let unheard = span(stand_in_age.min(outside_age).into()) < receipt.rewound();
+        self.muzzle = case
+            .claim
+            .and_then(|claim| claim.muzzle)
+            .zip(unheard.then_some(settings.max_muzzle_shift));
         if receipt.clamped() {
             self.age = ((receipt.allowed.as_secs_f64() / pace.dt() - 1.0) * 256.0).max(0.0) as i32;
         }
@@ -97,6 +111,10 @@ impl Plan {
         let resting = view.settled.iter().chain(view.woken.iter()).filter(|slot| !listed(slot));
         self.picks.extend(resting.map(|slot| (slot, oldest, None)));
         receipt
+    }
+
+    pub fn muzzle(&self) -> Option<Muzzle> {
+        self.muzzle.map(|(steps, most)| (IVec3::from_array(steps).as_dvec3() / Claim::STEPS, most))
     }
 
     /// Appends the entities as they were drawn. A plan from a file may name anything.

@@ -26,6 +26,9 @@ pub struct RoomSettings {
     pub view_distance: Option<f32>,
     /// The furthest back that a shot is judged, and never past 126 ticks. The default is 500 ms.
     pub max_rewind: Duration,
+    /// How far a shot may start from the server's place for its shooter, in metres, while a
+    /// correction is on its way to that client. A cheat can use it too. The default is 2.
+    pub max_muzzle_shift: f32,
     /// The seed of [`World::rng`](foretick_shared_sim::World::rng). The default is 0.
     pub seed: u64,
     /// The tick before the first. The default is 0.
@@ -41,6 +44,7 @@ impl Default for RoomSettings {
             max_spectators: 16,
             view_distance: None,
             max_rewind: Duration::from_millis(500),
+            max_muzzle_shift: 2.0,
             seed: 0,
             start_tick: Tick(0),
         }

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 pub use bot::Bot;
 pub use entity::{Entity, EntityId, PlayerId};
 pub use scene::{Hit, Ray, Receipt, Scene, Shot};
-pub use simulation::{Command, Rewind, Simulation, Turn};
+pub use simulation::{Command, Muzzle, Rewind, Simulation, Turn};
 pub use step::{MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
 pub use world::{Audience, MAX_ENTITIES, World};
 

@@ -46,15 +46,24 @@ pub struct Hit {
 }
 
 /// How far back the server looked for a shot. Each span is counted from the tick that ran it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Receipt {
     /// The age of the moment that the shooter says it drew.
     pub claimed: Duration,
     /// The most that the shooter's measured delay, and the room's cap, allowed.
     pub allowed: Duration,
+    /// How far the shot's start was moved, in metres, to where the shooter had predicted it. That is
+    /// done only within a round trip of a cause for a correction, up to the room's
+    /// `max_muzzle_shift`, and not through a wall.
+    pub shifted: f32,
 }
 
 impl Receipt {
+    #[doc(hidden)]
+    pub fn new(claimed: Duration, allowed: Duration) -> Self {
+        Self { claimed, allowed, shifted: 0.0 }
+    }
     /// The age of the moment that the shot was judged in.
     pub fn rewound(&self) -> Duration {
         self.claimed.min(self.allowed)

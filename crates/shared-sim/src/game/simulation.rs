@@ -9,7 +9,7 @@ use super::entity::search;
 use super::step::fits;
 use super::world::Seat;
 use super::{
-    Audience, Entity, EntityId, Game, Outsiders, PlayerId, Receipt, Scene, Set, Shot, Stepper,
+    Audience, Entity, EntityId, Game, Outsiders, PlayerId, Ray, Receipt, Scene, Set, Shot, Stepper,
     World,
 };
 use crate::grid::Grid;
@@ -17,6 +17,8 @@ use crate::{Replicate, Tick};
 
 /// Cells about as wide as the neighbourhoods that steps ask for, in metres.
 const CELL: f64 = 4.0;
+/// A shot's claimed start that is off by less than this many metres has only been rounded.
+const LEAST_SHIFT: f32 = 0.001;
 
 /// Something other than an input that reaches the world from outside.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,8 +51,13 @@ pub struct Turn<I> {
     pub pressed: bool,
 }
 
-/// Appends the entities that a player drew when it made this tick's input.
-pub type Rewind<'a, S> = &'a mut dyn FnMut(PlayerId, &mut Vec<Entity<S>>) -> Receipt;
+/// Appends the entities that a player drew when it made this tick's input. With the receipt it
+/// returns where the player says its first shot began, if it has had reason to be wrong about that.
+pub type Rewind<'a, S> =
+    &'a mut dyn FnMut(PlayerId, &mut Vec<Entity<S>>) -> (Receipt, Option<Muzzle>);
+
+/// Where a player says that its shot began, and how many metres off it may be.
+pub type Muzzle = (DVec3, f32);
 
 /// A player's set, as its own step left it and as the tick ended.
 struct Prediction<S> {
@@ -184,11 +191,15 @@ impl<G: Game> Simulation<G> {
             );
 
             if *pressed || !stepper.rays.is_empty() {
+                let mut verdict = Default::default();
                 seat.scene.rebuild(|drawn| {
-                    seat.receipt = Some(rewind(*player, drawn));
+                    verdict = rewind(*player, drawn);
                     drawn.retain(|entity| search(&stepper.before, entity.id).is_err());
                     drawn.extend_from_slice(&set.entities);
                 });
+                let shift = muzzle_shift(&**game, stepper.rays.first(), verdict.1);
+                seat.receipt = Some(Receipt { shifted: shift.length() as f32, ..verdict.0 });
+                stepper.rays.iter_mut().for_each(|ray| ray.origin += shift);
                 let judge = |&ray| Shot {
                     receipt: seat.receipt,
                     ..Shot::judge(&**game, &seat.scene, *player, *made_for, ray)
@@ -285,6 +296,20 @@ impl<G: Game> Simulation<G> {
             }
         }
     }
+}
+
+/// The way from where the server fires a shot to where its shooter did, if that is near and no wall
+/// is between. A shooter who was shoved a moment ago has not heard of it yet.
+fn muzzle_shift<G: Game>(game: &G, ray: Option<&Ray>, claimed: Option<Muzzle>) -> DVec3 {
+    let shift = ray.zip(claimed).and_then(|(ray, (claimed, most))| {
+        let (direction, range) = (claimed - ray.origin).as_vec3().normalize_and_length();
+        let open = || {
+            game.hit_level(&Ray { origin: ray.origin, direction, range, radius: 0.0 })
+                .is_none_or(|wall| wall > range)
+        };
+        ((LEAST_SHIFT..=most).contains(&range) && open()).then(|| claimed - ray.origin)
+    });
+    shift.unwrap_or_default()
 }
 
 impl<S: Replicate> Changes<S> {

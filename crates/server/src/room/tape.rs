@@ -1,0 +1,196 @@
+//! Notes what goes into each tick and what comes of it, and checks a replay by running it again.
+
+use std::sync::Arc;
+
+use foretick_proto::control::{self, Build, Pace};
+use foretick_proto::input_log::{InputLayout, PackedInput};
+use foretick_proto::record::{self, LARGE};
+use foretick_proto::replay::{
+    Arrival, Head, Outcome, RecordedTick, RecordedTurn, Replay, ReplayError,
+};
+use foretick_proto::setup::PackedSetup;
+use foretick_proto::snapshot::Identity;
+use foretick_shared_sim::game::{Command, Simulation, Turn};
+use foretick_shared_sim::replicate::Schema;
+use foretick_shared_sim::{Entity, Game, Receipt, Replicate, SIMULATION_VERSION, Tick};
+
+use super::RoomSettings;
+use super::history::History;
+use super::rewind::Plan;
+
+/// The head of the replay of a room that is about to start.
+pub fn head<G: Game>(settings: &RoomSettings, pace: Pace, setup: &PackedSetup) -> Head {
+    Head {
+        build: Build::of::<G>(),
+        simulation: SIMULATION_VERSION,
+        pace,
+        start: settings.start_tick,
+        seed: settings.seed,
+        input: Schema::of::<G::Input>(),
+        state: Schema::of::<G::State>(),
+        setup: setup.bytes().to_vec(),
+    }
+}
+
+fn lanes(value: &impl Replicate) -> Vec<i32> {
+    let mut lanes = Vec::new();
+    value.pack(&mut |lane| lanes.push(lane));
+    lanes
+}
+
+pub struct Tape<S> {
+    /// The latest tick.
+    pub tick: RecordedTick,
+    /// The world before it.
+    before: Vec<Entity<S>>,
+}
+
+impl<S: Replicate> Tape<S> {
+    pub fn new() -> Self {
+        Self { tick: RecordedTick::default(), before: Vec::new() }
+    }
+
+    pub fn begin<G: Game>(
+        &mut self,
+        tick: Tick,
+        turns: &[Turn<G::Input>],
+        commands: &[Command<G::Event>],
+    ) {
+        let turn = |turn: &Turn<G::Input>| RecordedTurn {
+            player: turn.player,
+            lanes: lanes(&turn.input),
+            late: (tick - turn.made_for) as u8,
+        };
+        let arrival = |command: &Command<G::Event>| match command {
+            Command::Join { player, name, spectator } => {
+                Arrival::Join(*player, name.clone(), *spectator)
+            }
+            Command::Leave(player) => Arrival::Leave(*player),
+            Command::Event(player, event) => {
+                Arrival::Event(*player, record::encode(event).unwrap_or_default())
+            }
+        };
+        self.tick = RecordedTick {
+            turns: turns.iter().map(turn).collect(),
+            arrivals: commands.iter().map(arrival).collect(),
+            ..RecordedTick::default()
+        };
+    }
+
+    pub fn rewound(&mut self, receipt: Receipt, plan: &Plan) {
+        self.tick.rewinds.push(record::encode(&(receipt, plan)).expect("a plan is plain data"));
+    }
+
+    pub fn end<G: Game<State = S>>(&mut self, simulation: &Simulation<G>) {
+        let (world, mut before) = (simulation.world(), self.before.iter().peekable());
+        let mut outcome = Outcome::default();
+        for entity in world.entities() {
+            outcome.removed.extend(
+                std::iter::from_fn(|| before.next_if(|old| old.id() < entity.id())).map(Entity::id),
+            );
+            if before.next_if(|old| old.id() == entity.id()) != Some(entity) {
+                outcome.changed.push((Identity::of(entity), lanes(&entity.state)));
+            }
+        }
+        outcome.removed.extend(before.map(Entity::id));
+        outcome.events.extend(
+            simulation
+                .events()
+                .iter()
+                .filter_map(|(to, event)| Some((*to, control::encode_event(event).ok()?))),
+        );
+        self.tick.outcome = outcome;
+        world.entities().clone_into(&mut self.before);
+    }
+}
+
+/// Simulates a replay again from its inputs, and compares every tick with what it holds.
+///
+/// # Errors
+/// At the first tick that differs, or if the replay is from another version of the game or of
+/// Foretick's simulation.
+pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
+    let Head { build, simulation, pace, start, seed, .. } = replay.recorded().0.clone();
+    let newer = (simulation != SIMULATION_VERSION).then(|| format!("another simulation: this program has version {SIMULATION_VERSION} and the file has {simulation}"));
+    if let Some(difference) =
+        Build::of::<G>().difference(&build, "this program", "the file").or(newer)
+    {
+        return Err(ReplayError::Unsuited(format!(
+            "it plays, but cannot be simulated again, being of {difference}"
+        )));
+    }
+    let game = Arc::new(G::new(replay.setup::<G>()?).map_err(ReplayError::Unsuited)?);
+    let mut simulation = Simulation::new(game, start, pace.tick_rate.get(), seed);
+    let (mut history, mut tape, layout) =
+        (History::new(), Tape::new(), InputLayout::of::<G::Input>());
+    for number in 1..=replay.ticks() {
+        replay.seek(number)?;
+        let (recorded, tick) = (replay.recorded().1, simulation.world().tick() + 1);
+        let turn = |turn: &RecordedTurn| {
+            let mut input = PackedInput::default();
+            (input.lanes.iter_mut().zip(&turn.lanes).zip(&layout.lanes))
+                .for_each(|((out, &value), lane)| *out = lane.clamp(value));
+            Turn {
+                player: turn.player,
+                input: input.unpack(),
+                made_for: tick - i32::from(turn.late),
+                pressed: layout.presses(&input),
+            }
+        };
+        let commands = recorded.arrivals.iter().filter_map(|arrival| match arrival.clone() {
+            Arrival::Join(player, name, spectator) => {
+                (player.0 > 0).then_some(Command::Join { player, name, spectator })
+            }
+            Arrival::Leave(player) => Some(Command::Leave(player)),
+            Arrival::Event(player, event) => {
+                Some(Command::Event(player, control::parse(&event).ok()?))
+            }
+        });
+        let mut rewinds = recorded.rewinds.iter();
+        let mut rewind = |_, drawn: &mut _| {
+            let stored = rewinds
+                .next()
+                .and_then(|bytes| record::decode::<(Receipt, Plan), LARGE>(bytes).ok());
+            let (receipt, plan) = stored.unwrap_or_default();
+            plan.draw(&history, pace, drawn);
+            (receipt, plan.muzzle())
+        };
+        simulation.advance(
+            &recorded.turns.iter().map(turn).collect::<Vec<_>>(),
+            commands,
+            &mut rewind,
+            &mut |_| {},
+        );
+        history.record(simulation.world().entities());
+        tape.end(&simulation);
+        if tape.tick.outcome != recorded.outcome {
+            return Err(ReplayError::Differs {
+                tick: number,
+                what: describe(&tape.tick.outcome, &recorded.outcome, &history.layout.schema),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// The first difference between a new outcome and the recorded one.
+fn describe(new: &Outcome, recorded: &Outcome, schema: &Schema) -> String {
+    let pair = new.changed.iter().zip(&recorded.changed).find(|(new, recorded)| new != recorded);
+    let field = pair.filter(|(new, recorded)| new.0 == recorded.0).and_then(
+        |((identity, new), (_, recorded))| {
+            let kind = &schema.kinds[usize::from(identity.kind)];
+            let ((lane, &new), &recorded) = kind
+                .lanes
+                .iter()
+                .zip(new)
+                .zip(recorded)
+                .find(|((_, new), recorded)| new != recorded)?;
+            let [new, recorded] = [new, recorded].map(|steps| f64::from(steps) * lane.unit);
+            Some(format!("{}.{} of {} is {new}, not {recorded}", kind.name, lane.name, identity.id))
+        },
+    );
+    let same_entities = (&new.changed, &new.removed) == (&recorded.changed, &recorded.removed);
+    field.unwrap_or_else(|| {
+        if same_entities { "other events were sent" } else { "other entities changed" }.into()
+    })
+}
