@@ -1,15 +1,20 @@
 //! `lab`: a room and bots over modelled links, in virtual time.
 
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::desyncs::Desyncs;
 use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds};
 use super::output::{describe, json_line, log_from, print_figures, say};
-use crate::Game;
-use crate::lab::{Lab, Peer, Summary};
+use super::wrong_call;
+use crate::lab::{Lab, Peer, Summary, Trace};
+use crate::{Game, PlayerId};
 
 /// The start of a run, in which the buffers settle, is left out of its figures.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -23,6 +28,15 @@ pub(super) struct Experiment<Flags: Args> {
     /// How long to play, in virtual time; the figures leave out the first 10 s
     #[arg(long, value_name = "S", default_value = "70", value_parser = parse_seconds)]
     seconds: Duration,
+    /// Change the links during the run: a schedule, a CSV of round trips, or the output of ping
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Write a page with plots of the run
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// The bot whose path the report shows
+    #[arg(long, value_name = "N", default_value = "1", value_parser = parse_count, requires = "report")]
+    watch: usize,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -44,9 +58,25 @@ impl<Flags: Args> Experiment<Flags> {
         log_from(tracing::Level::WARN);
         let (link, client) = (self.link.link_or_wifi()?, self.clients.settings()?);
         let room = self.room.settings(self.bots, self.clients.seed)?;
+        if self.watch > self.bots {
+            return Err(wrong_call(format!(
+                "there is no bot {} to watch, of {}",
+                self.watch, self.bots
+            ))
+            .into());
+        }
         let mut lab = Lab::<G>::new(&setup(self.game)?, room)?;
         for _ in 0..self.bots {
             lab.add(Peer::bot(link).settings(client.clone()))?;
+        }
+        let trace = self.trace.as_deref().map(|path| follow(&mut lab, path)).transpose()?;
+        let report = self
+            .report
+            .as_deref()
+            .map(|path| ReportFile::open(path, self.trace.as_deref()))
+            .transpose()?;
+        if report.is_some() {
+            lab.start_report(PlayerId(self.watch as u32));
         }
         if self.seconds <= SETTLING {
             tracing::warn!(
@@ -69,6 +99,9 @@ impl<Flags: Args> Experiment<Flags> {
             bar.inc(1);
         }
         bar.finish_and_clear();
+        if let Some((file, page)) = report.zip(lab.report()) {
+            file.write(&page)?;
+        }
 
         if self.json {
             return Ok(json_line("summary", lab.summary())?);
@@ -80,8 +113,52 @@ impl<Flags: Args> Experiment<Flags> {
             G::NAME,
             seconds / took
         ))?;
-        say(format_args!("over a link with {}:", describe(&link)))?;
-        Ok(print(&lab.summary())?)
+        match trace {
+            Some(trace) => say(format_args!("over links that follow {trace}:"))?,
+            None => say(format_args!("over a link with {}:", describe(&link)))?,
+        }
+        print(&lab.summary())?;
+        if let Some(path) = &self.report {
+            say(format_args!("  report          {}", path.display()))?;
+        }
+        Ok(())
+    }
+}
+
+fn follow<G: Game>(lab: &mut Lab<G>, path: &Path) -> anyhow::Result<Trace> {
+    let mut read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(Trace::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let trace = Trace::parse(bytes)?;
+        lab.follow(&trace)?;
+        anyhow::Ok(trace)
+    };
+    read().with_context(|| format!("cannot follow {}", path.display()))
+}
+
+/// Opened before the run, so that a wrong path wastes none, and emptied only after it, so that an
+/// interrupted run leaves an earlier report as it was.
+struct ReportFile<'a> {
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> ReportFile<'a> {
+    fn open(path: &'a Path, trace: Option<&Path>) -> anyhow::Result<Self> {
+        let real = |path: &Path| path.canonicalize().ok();
+        if real(path).is_some_and(|report| trace.and_then(real) == Some(report)) {
+            return Err(wrong_call("the report would overwrite the trace").into());
+        }
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        Ok(Self { path, file: file.with_context(|| format!("cannot write {}", path.display()))? })
+    }
+
+    fn write(mut self, page: &str) -> anyhow::Result<()> {
+        // A pipe or a device has no length to set.
+        let emptied = if self.path.is_file() { self.file.set_len(0) } else { Ok(()) };
+        emptied
+            .and_then(|()| self.file.write_all(page.as_bytes()))
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 

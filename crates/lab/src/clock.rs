@@ -6,17 +6,22 @@ pub struct Clock {
     /// A moment in the lab's time, and what this clock read then.
     anchor: (Duration, Duration),
     rate: f64,
+    /// The rate that it returns to when a temporary change ends.
+    pub lasting_rate: f64,
     /// The machine does nothing before this moment, though its clock runs on.
     pub frozen_until: Duration,
 }
 
 impl Clock {
     pub fn new(now: Duration, reading: Duration) -> Self {
-        Self { anchor: (now, reading), rate: 1.0, frozen_until: Duration::ZERO }
+        Self { anchor: (now, reading), rate: 1.0, lasting_rate: 1.0, frozen_until: Duration::ZERO }
     }
 
     pub fn set_rate(&mut self, now: Duration, rate: f64) {
-        (self.anchor, self.rate) = ((now, self.read(now)), rate.clamp(0.01, 100.0));
+        let rate = rate.clamp(0.01, 100.0);
+        if rate != self.rate {
+            (self.anchor, self.rate) = ((now, self.read(now)), rate);
+        }
     }
 
     #[inline]

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use foretick_client::{Notice, Session};
 use foretick_proto::control::{self, Farewell, Reason, ToServer};
-use foretick_proto::link::Link;
 use foretick_proto::setup::PackedSetup;
 use foretick_server::{Output, Room, RoomSettings, RoomStats};
 use foretick_shared_sim::{Game, PlayerId, Rng, Scene, TickRing, World};
 
 use crate::clock::Clock;
+use crate::conditions::Agenda;
 use crate::meter::Totals;
 use crate::peer::{Machine, Peer};
+use crate::report::Recorder;
 use crate::summary::{Summary, hash};
 
 /// Something that a lab cannot be set up with.
@@ -21,7 +22,7 @@ use crate::summary::{Summary, hash};
 #[error("{0}")]
 pub struct LabError(pub(crate) String);
 
-fn refused(error: impl ToString) -> LabError {
+pub(crate) fn refused(error: impl ToString) -> LabError {
     LabError(error.to_string())
 }
 
@@ -34,17 +35,21 @@ pub struct Lab<G: Game> {
     room: Room<G>,
     /// The clients' own copy, so that state hidden in a game is not shared with the server.
     game: Arc<G>,
-    server: Clock,
+    pub(crate) server: Clock,
     /// In the order of their players, those that have left too.
-    machines: Vec<Machine<G>>,
-    rng: Rng,
-    now: Duration,
+    pub(crate) machines: Vec<Machine<G>>,
+    pub(crate) seed: u64,
+    pub(crate) rng: Rng,
+    pub(crate) now: Duration,
     /// When each recent tick ran.
     ran: TickRing<Duration>,
-    dt: f64,
+    pub(crate) dt: f64,
     edits: VecDeque<Edit<G>>,
     /// The totals that [`Lab::summary`] leaves out.
     baseline: Totals,
+    pub(crate) counted_from: Duration,
+    pub(crate) agenda: Agenda,
+    pub(crate) recorder: Option<Box<Recorder>>,
 }
 
 impl<G: Game> Lab<G> {
@@ -56,6 +61,7 @@ impl<G: Game> Lab<G> {
         let setup = PackedSetup::pack::<G>(setup).map_err(refused)?;
         let build = || setup.build::<G>().map(Arc::new).map_err(refused);
         Ok(Self {
+            seed: settings.seed,
             rng: Rng::new(settings.seed).fork(),
             dt: settings.check().map_err(refused)?.dt(),
             room: Room::new(build()?, settings, Duration::ZERO).map_err(refused)?,
@@ -66,6 +72,9 @@ impl<G: Game> Lab<G> {
             ran: TickRing::new(1024),
             edits: VecDeque::new(),
             baseline: Totals::default(),
+            counted_from: Duration::ZERO,
+            agenda: Agenda::default(),
+            recorder: None,
         })
     }
 
@@ -85,14 +94,29 @@ impl<G: Game> Lab<G> {
         };
         machine.player =
             self.room.join(&name, spectator, self.server.read(now), welcome).map_err(refused)?;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.added(now, &machine);
+        }
         self.machines.push(machine);
-        Ok(PlayerId(self.machines.len() as u32))
+        let player = PlayerId(self.machines.len() as u32);
+        self.catch_up(player);
+        Ok(player)
     }
 
     /// Disconnects a client.
     pub fn remove(&mut self, player: PlayerId) {
-        self.machine(player).ended.get_or_insert(Reason::Left.because("the client left"));
-        self.room.leave(player);
+        self.disconnect(player, Reason::Left.because("the client left"));
+    }
+
+    fn disconnect(&mut self, player: PlayerId, why: Farewell) {
+        let machine = &mut self.machines[index(player)];
+        if machine.ended.is_none() {
+            machine.ended = Some(why);
+            self.room.leave(player);
+            if let Some(recorder) = &mut self.recorder {
+                recorder.ended(self.now, machine);
+            }
+        }
     }
 
     /// Runs for this long.
@@ -106,12 +130,30 @@ impl<G: Game> Lab<G> {
         self.advance(Duration::MAX);
     }
 
-    /// Runs the clients up to the next tick, and then that, unless `end` comes first. Clients meet
-    /// only through ticks, so each can run the whole stretch on its own.
+    fn next_tick(&self) -> Duration {
+        self.server.when(self.room.next_due()).max(self.now)
+    }
+
+    /// Runs up to the next tick, and then that, unless `end` comes first.
     fn advance(&mut self, end: Duration) -> bool {
-        let due = self.server.when(self.room.next_due()).max(self.now);
-        self.now = due.min(end);
-        let Self { room, machines, game, server, ran, dt, now, .. } = self;
+        while let Some(at) = self.agenda.next_due().filter(|&at| at <= end.min(self.next_tick())) {
+            self.run_clients(at, false);
+            self.change_conditions();
+        }
+        let due = self.next_tick();
+        self.run_clients(due.min(end), due <= end);
+        if due <= end {
+            self.tick();
+        }
+        due <= end
+    }
+
+    /// Clients meet only through ticks, so each can run the whole stretch on its own. If the server
+    /// `wakes` at its end, it gets what has arrived.
+    fn run_clients(&mut self, until: Duration, wakes: bool) {
+        self.now = until;
+        let Self { room, machines, game, server, ran, dt, recorder, .. } = self;
+        let mut failed = Vec::new();
         let latest = room.world().tick();
         let age = |at: Duration, session: &Session<G>| {
             let (tick, fraction) = session.drawn_moment()?;
@@ -123,27 +165,25 @@ impl<G: Game> Lab<G> {
             )
         };
         for machine in machines.iter_mut().filter(|machine| machine.ended.is_none()) {
-            let (player, mut outcome) = (machine.player, machine.run(*now, game, &age));
-            if due <= end {
+            let (player, mut outcome) =
+                (machine.player, machine.run(until, game, &age, recorder.as_deref_mut()));
+            if wakes {
                 let stamp = |at: Duration| server.read(at.max(server.frozen_until));
                 outcome = outcome
                     .and_then(|()| {
-                        machine.up.deliver(due, |at, bytes| {
+                        machine.up.deliver(until, |at, bytes| {
                             room.receive_datagram(player, bytes, stamp(at))
                         })
                     })
                     .and_then(|()| {
-                        machine.up.deliver_messages(due, |body| {
-                            room.receive_message(player, body, stamp(due))
+                        machine.up.deliver_messages(until, |body| {
+                            room.receive_message(player, body, stamp(until))
                         })
                     });
             }
-            machine.ended = outcome.inspect_err(|_| room.leave(player)).err();
+            failed.extend(outcome.err().map(|why| (player, why)));
         }
-        if due <= end {
-            self.tick();
-        }
-        due <= end
+        failed.into_iter().for_each(|(player, why)| self.disconnect(player, why));
     }
 
     fn tick(&mut self) {
@@ -160,10 +200,10 @@ impl<G: Game> Lab<G> {
             deliver,
         );
         for player in overflowed {
-            machines[index(player)].ended =
-                Some(Reason::Overflow.because("the client does not read its events fast enough"));
-            room.leave(player);
+            let why = Reason::Overflow.because("the client does not read its events fast enough");
+            self.disconnect(player, why);
         }
+        let Self { room, machines, now, .. } = self;
         let tick = room.world().tick();
         self.ran.insert(tick, *now);
         machines.iter_mut().for_each(|machine| machine.meter.ran(*now, tick));
@@ -171,9 +211,12 @@ impl<G: Game> Lab<G> {
             .shots()
             .iter()
             .for_each(|shot| machines[index(shot.player)].meter.verdict(shot, true));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.ran(*now, room.world(), machines);
+        }
     }
 
-    fn machine(&mut self, player: PlayerId) -> &mut Machine<G> {
+    pub(crate) fn machine(&mut self, player: PlayerId) -> &mut Machine<G> {
         &mut self.machines[index(player)]
     }
 
@@ -235,47 +278,15 @@ impl<G: Game> Lab<G> {
         Ok(())
     }
 
-    /// Changes a client's link, for the packets that follow: to the server, and from it. Each
-    /// direction takes half of its own link's round trip.
-    ///
-    /// # Errors
-    /// If a figure is out of range.
-    pub fn set_links(&mut self, player: PlayerId, up: Link, down: Link) -> Result<(), LabError> {
-        up.check().and(down.check()).map_err(refused)?;
-        let machine = self.machine(player);
-        (machine.up.path.link, machine.down.path.link) = (up, down);
-        Ok(())
-    }
-
-    fn clock(&mut self, whose: Option<PlayerId>) -> &mut Clock {
-        match whose {
-            Some(player) => &mut self.machine(player).clock,
-            None => &mut self.server,
-        }
-    }
-
-    /// Stops a client's process, or with `None` the server's, for this long from now.
-    pub fn freeze(&mut self, whose: Option<PlayerId>, span: Duration) {
-        self.clock(whose).frozen_until = self.now + span;
-    }
-
-    /// Makes a client's clock, or with `None` the server's, run at this multiple of real time.
-    pub fn set_speed(&mut self, whose: Option<PlayerId>, speed: f64) {
-        let now = self.now;
-        self.clock(whose).set_rate(now, speed);
-    }
-
-    pub(crate) fn totals(&self) -> Totals {
-        self.machines.iter().fold(Totals::default(), |sum, machine| {
-            let client = machine.session.as_ref().map(Session::stats).unwrap_or_default();
-            let bytes = [machine.up.bytes as f64, machine.down.bytes as f64];
-            sum.combine(Totals { client, bytes, ..machine.meter.totals }, true)
-        })
+    fn totals(&self) -> Totals {
+        self.machines
+            .iter()
+            .fold(Totals::default(), |sum, machine| sum.combine(machine.totals(), true))
     }
 
     /// Leaves everything so far out of [`Lab::summary`], such as the time that the buffers take to settle.
     pub fn reset_summary(&mut self) {
-        self.baseline = self.totals();
+        (self.baseline, self.counted_from) = (self.totals(), self.now);
     }
 
     /// The figures since the start, or since [`Lab::reset_summary`].
@@ -290,6 +301,6 @@ impl<G: Game> Lab<G> {
 }
 
 /// The room numbers its players from 1, in the order that they join.
-fn index(player: PlayerId) -> usize {
+pub(crate) fn index(player: PlayerId) -> usize {
     (player.0 as usize).wrapping_sub(1)
 }

@@ -10,7 +10,8 @@ use foretick_proto::link::Link;
 use foretick_shared_sim::{Game, PlayerId, Rng, Scene};
 
 use crate::clock::Clock;
-use crate::meter::Meter;
+use crate::meter::{Meter, Totals};
+use crate::report::Recorder;
 use crate::wire::Wire;
 
 /// The most notices kept for [`Lab::notices`](crate::Lab::notices). The oldest make way.
@@ -76,6 +77,8 @@ impl<G: Game> Peer<G> {
 pub struct Machine<G: Game> {
     pub player: PlayerId,
     pub clock: Clock,
+    /// Up and down, without the changes that are temporary.
+    pub links: [Link; 2],
     pub up: Wire,
     pub down: Wire,
     /// `None` until the welcome has arrived.
@@ -84,7 +87,7 @@ pub struct Machine<G: Game> {
     pub notices: VecDeque<Notice<G>>,
     pub meter: Meter,
     pub script: Option<Script<G>>,
-    settings: ClientSettings,
+    pub settings: ClientSettings,
     pilot: Pilot<G>,
     scene: Scene<G::State>,
     /// How far it has run, in the lab's time.
@@ -98,6 +101,7 @@ impl<G: Game> Machine<G> {
         Self {
             player: PlayerId::default(),
             clock: Clock::new(now, Duration::from_secs_f32(rng.between(0.0, 1000.0))),
+            links: peer.links,
             up: Wire::new(peer.links[0], rng.fork()),
             down: Wire::new(peer.links[1], rng.fork()),
             session: None,
@@ -112,12 +116,22 @@ impl<G: Game> Machine<G> {
         }
     }
 
+    pub fn totals(&self) -> Totals {
+        let client = self.session.as_ref().map(Session::stats).unwrap_or_default();
+        Totals {
+            client,
+            bytes: [self.up.bytes as f64, self.down.bytes as f64],
+            ..self.meter.totals
+        }
+    }
+
     /// Runs its frames and ticks up to `until`. `age` says how old a server's moment is at a time.
     pub fn run(
         &mut self,
         until: Duration,
         game: &Arc<G>,
         age: &impl Fn(Duration, &Session<G>) -> Option<f64>,
+        mut recorder: Option<&mut Recorder>,
     ) -> Result<(), Farewell> {
         if self.session.is_none() && until >= self.clock.frozen_until {
             self.now = until;
@@ -135,7 +149,10 @@ impl<G: Game> Machine<G> {
             }
             self.now = due;
             self.receive(game)?;
-            self.act(age);
+            self.act(age, recorder.as_deref_mut());
+            if let Some(recorder) = &mut recorder {
+                recorder.read(self.now, self);
+            }
         }
         Ok(())
     }
@@ -165,7 +182,11 @@ impl<G: Game> Machine<G> {
         })
     }
 
-    fn act(&mut self, age: &impl Fn(Duration, &Session<G>) -> Option<f64>) {
+    fn act(
+        &mut self,
+        age: &impl Fn(Duration, &Session<G>) -> Option<f64>,
+        mut recorder: Option<&mut Recorder>,
+    ) {
         let Some(session) = &mut self.session else { return };
         let (now, local) = (self.now, self.clock.read(self.now));
         let frame = self.pilot.take_frame(local);
@@ -188,6 +209,9 @@ impl<G: Game> Machine<G> {
         }
         while let Some(notice) = session.poll() {
             self.meter.heard(&notice);
+            if let Some(recorder) = &mut recorder {
+                recorder.heard(self.player, &notice);
+            }
             if self.notices.len() == MOST_NOTICES {
                 self.notices.pop_front();
             }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use foretick_proto::link::{Link, Path};
 use foretick_shared_sim::Rng;
 
+use crate::trace::recording::Playback;
+
 /// What QUIC adds to a packet, in bytes.
 pub const OVERHEAD: usize = 36;
 /// The most packets on their way or waiting for a frozen machine, as in a socket's buffer.
@@ -23,6 +25,8 @@ struct Message {
 
 pub struct Wire {
     pub path: Path,
+    /// A recording that decides each packet's delay and loss in place of the link.
+    pub playback: Option<Playback>,
     /// In the order that they arrive.
     packets: VecDeque<(Duration, Vec<u8>)>,
     spare: Vec<Vec<u8>>,
@@ -36,6 +40,7 @@ impl Wire {
     pub fn new(link: Link, rng: Rng) -> Self {
         Self {
             path: Path::new(link, rng),
+            playback: None,
             packets: VecDeque::new(),
             spare: Vec::new(),
             messages: VecDeque::new(),
@@ -46,7 +51,8 @@ impl Wire {
 
     pub fn send(&mut self, now: Duration, datagram: &[u8]) {
         self.bytes += (datagram.len() + OVERHEAD) as u64;
-        for arrives in self.path.send(now, datagram.len() + OVERHEAD).into_iter().flatten() {
+        let copies = carry(&mut self.path, &mut self.playback, now, datagram.len());
+        for arrives in copies.into_iter().flatten() {
             if self.packets.len() < MOST_PACKETS {
                 let mut copy = self.spare.pop().unwrap_or_default();
                 copy.clear();
@@ -96,7 +102,8 @@ impl Wire {
             self.bytes += (message.body.len() + OVERHEAD) as u64;
             message.tries += 1;
             let retry = (self.path.link.rtt_ms * 1.25 + 50.0) * f64::from(message.tries.min(4));
-            let [arrives, _] = self.path.send(message.at, message.body.len() + OVERHEAD);
+            let [arrives, _] =
+                carry(&mut self.path, &mut self.playback, message.at, message.body.len());
             message.through = arrives.is_some();
             message.at = arrives.unwrap_or(until + Duration::from_secs_f64(retry / 1000.0));
         }
@@ -108,4 +115,20 @@ impl Wire {
         }
         Ok(())
     }
+}
+
+/// When each copy of a packet with this payload arrives.
+#[inline]
+fn carry(
+    path: &mut Path,
+    playback: &mut Option<Playback>,
+    now: Duration,
+    bytes: usize,
+) -> [Option<Duration>; 2] {
+    let Some(playback) = playback else { return path.send(now, bytes + OVERHEAD) };
+    let link = path.link;
+    path.link = playback.shape(now, link);
+    let copies = path.send(now, bytes + OVERHEAD);
+    path.link = link;
+    copies
 }
