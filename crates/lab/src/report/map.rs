@@ -58,7 +58,7 @@ impl Frame {
             let Some((name, colour)) = point.corrected.map(|cause| CAUSES[cause]) else { continue };
             let DVec2 { x, y } = self.place(point.predicted.unwrap_or(point.server));
             let (time, error) = (point.time.as_secs_f64(), point.error());
-            let radius = if dotted { 5 } else { 3 };
+            let radius = if dotted { 4.0 } else { 2.5 };
             svg += &format!(
                 r#"<circle class="correction" cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{colour}"><title>{name} at {time:.2} s, {error:.3} m off</title></circle>"#
             );
@@ -91,15 +91,19 @@ impl Frame {
 
 /// The whole stretch, and beside it the moment of the largest error.
 pub fn html(points: &[Point]) -> String {
-    let by_error = |a: &(usize, &Point), b: &(usize, &Point)| a.1.error().total_cmp(&b.1.error());
-    let Some((at, worst)) = points.iter().enumerate().max_by(by_error) else {
+    let Some(worst) = points.iter().max_by(|a, b| a.error().total_cmp(&b.error())) else {
         return "<p>There is no path to draw: it drives no entity with a <code>position</code>.</p>"
             .into();
     };
-    let near = points[at.saturating_sub(CLOSE)..points.len().min(at + CLOSE)].iter();
-    let near: Vec<_> =
-        near.filter(|point| point.server.life == worst.server.life).copied().collect();
-    let (whole, close) = (Frame::around(points), Frame::around(&near));
+    // Teleports would scatter the path into pieces too small to read.
+    let points = &points
+        .iter()
+        .filter(|point| point.server.life == worst.server.life)
+        .copied()
+        .collect::<Vec<_>>();
+    let at = points.partition_point(|point| point.time < worst.time);
+    let near = &points[at.saturating_sub(CLOSE)..points.len().min(at + CLOSE)];
+    let (whole, close) = (Frame::around(points), Frame::around(near));
     let figure = |svg: String, note: String| {
         let DVec2 { x, y } = SIZE;
         format!(
@@ -131,6 +135,6 @@ pub fn html(points: &[Point]) -> String {
             whole.outline(&close) + &whole.svg(points, false),
             format!("{stretch}, from above: x to the right, z down.")
         ),
-        figure(close.svg(&near, true), moment),
+        figure(close.svg(near, true), moment),
     )
 }

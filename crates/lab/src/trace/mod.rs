@@ -87,9 +87,16 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     // A spreadsheet saves an empty row as its separators alone.
     let blank = |c: char| c.is_whitespace() || ",;\"\u{1a}".contains(c);
     (1..).zip(all).filter_map(move |(number, line)| {
-        let text = line.split_once('#').map_or(line, |(text, _)| text);
+        let comment = line.find('#').filter(|&at| !is_spreadsheet_error(&line[at + 1..]));
+        let text = &line[..comment.unwrap_or(line.len())];
         (!text.chars().all(blank)).then_some(Line { number, text })
     })
+}
+
+/// Taken for a comment, a cell such as `#N/A` would drop its row or read as a lost packet.
+fn is_spreadsheet_error(after_hash: &str) -> bool {
+    let names = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+    names.iter().any(|name| after_hash.starts_with(name))
 }
 
 /// A finite number, which may be followed by its unit.

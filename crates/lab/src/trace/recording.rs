@@ -33,6 +33,9 @@ impl Recording {
             [(first, _), .., (last, _)] if last > first => (first, last),
             _ => return Err(LabError("a recording needs rows for two or more times".into())),
         };
+        if rows.iter().all(|row| row.1.is_none()) {
+            return Err(LabError("the recording holds no round trip: every packet is lost".into()));
+        }
         rows.iter_mut().for_each(|(time, _)| *time -= first);
         let count = rows.len() as f64;
         Ok(Self { rows, period: (last - first) * count / (count - 1.0) })

@@ -126,6 +126,8 @@ fn a_mistake_is_refused_with_its_line() {
     ];
     let table = [
         ("1,slow", "a round trip or `lost`"),
+        ("1,#N/A", "a round trip or `lost`"),
+        ("#DIV/0!,30", "a plain number"),
         ("1,-1", "from 0 to 10000"),
         ("12:00:01,30", "a plain number"),
         ("1", "expected 2 cells"),
@@ -145,6 +147,7 @@ fn a_mistake_is_refused_with_its_line() {
     }
     for (file, why) in [
         ("# nothing", "empty"),
+        ("time,rtt\n1,\n2,", "no round trip"),
         ("time,rtt\n1,30", "two or more"),
         ("when,latency\n1,30\n2,30", "line 1: expected a time in seconds"),
         ("time,rtt,rtt_ms\n1,2,3", "line 1: two columns"),
