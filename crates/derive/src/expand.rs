@@ -2,10 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Fields, Ident, Result};
+use syn::{Attribute, Data, DeriveInput, Error, Fields, Ident, Result};
 
-use crate::field::Declared;
+use crate::field::{Declared, as_field};
 
 /// The code for one struct or variant, in pieces.
 #[derive(Default)]
@@ -18,11 +17,12 @@ struct Kind {
     pack: TokenStream,
     unpack: TokenStream,
     place: TokenStream,
-    checks: TokenStream,
+    /// Each field's `Spec`, and the checks.
+    constants: TokenStream,
 }
 
 impl Kind {
-    fn new(name: &Ident, path: &TokenStream, fields: &Fields) -> Result<Self> {
+    fn new(number: usize, name: &Ident, path: &TokenStream, fields: &Fields) -> Result<Self> {
         let mut kind = Kind {
             name: name.to_string(),
             lanes: quote!(0),
@@ -30,8 +30,13 @@ impl Kind {
             ..Kind::default()
         };
         let (mut bindings, mut values) = (Vec::new(), Vec::new());
+        let declared = all(fields.iter().map(Declared::parse))?;
+        let mut positions = fields.iter().zip(&declared).filter(|(_, declared)| declared.position);
+        if let Some((field, _)) = positions.nth(1) {
+            return Err(Error::new_spanned(&field.ty, "only one field can be the `position`"));
+        }
         for (index, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
-            let declared = Declared::parse(field)?;
+            let declared = &declared[index];
             if declared.skip {
                 values.push(quote!(#member: ::core::default::Default::default()));
                 continue;
@@ -40,8 +45,7 @@ impl Kind {
             let label = field.ident.as_ref().map_or(index.to_string(), ToString::to_string);
             // A lone unnamed field adds nothing to the paths of its lanes.
             let part = if field.ident.is_none() && fields.len() == 1 { "" } else { &label };
-            let is = quote_spanned!(ty.span()=> <#ty as ::foretick::derive::Field>);
-            let spec = declared.spec(ty);
+            let (is, spec) = (as_field(ty), format_ident!("FORETICK_SPEC_{number}_{index}"));
             bindings.push(quote!(#member: #local));
             values.push(quote!(#member: #is::unpack(#spec, next)));
             kind.lanes.extend(quote!(+ #is::LANES));
@@ -50,34 +54,63 @@ impl Kind {
             });
             kind.pack.extend(quote!(#is::pack(#local, #spec, out);));
             kind.place.extend(quote!(.or(#is::place(#local, #spec))));
-            kind.checks.extend(declared.checks(&label, ty));
+            let value = declared.spec(&label, ty);
+            kind.constants.extend(quote!(const #spec: ::foretick::derive::Spec = #value;));
         }
         kind.pattern = quote!(#path { #(#bindings,)* .. });
         kind.unpack = quote!(#path { #(#values,)* });
-        let (lanes, message) = (&kind.lanes, format!("`{name}` holds more than 64 numbers"));
-        kind.checks.extend(quote_spanned! {name.span()=>
+        let (lanes, message) = (
+            &kind.lanes,
+            format!(
+                "`{name}` holds more than 64 numbers, counting each axis of a vector and each item of an array: split it into several entities"
+            ),
+        );
+        kind.constants.extend(quote_spanned! {name.span()=>
             const _: () = ::core::assert!(#lanes <= ::foretick::derive::MAX_LANES, #message);
         });
         Ok(kind)
     }
 }
 
+/// Every value, or else every error, so that one build shows all the mistakes.
+fn all<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut errors) = (Vec::new(), None::<Error>);
+    for result in results {
+        match (result, &mut errors) {
+            (Ok(value), _) => values.push(value),
+            (Err(error), Some(errors)) => errors.combine(error),
+            (Err(error), None) => errors = Some(error),
+        }
+    }
+    errors.map_or(Ok(values), Err)
+}
+
+fn refuse_attribute(attributes: &[Attribute]) -> Result<()> {
+    match attributes.iter().find(|attribute| attribute.path().is_ident("net")) {
+        Some(net) => Err(Error::new_spanned(net, "`#[net(...)]` goes on a field: move it there")),
+        None => Ok(()),
+    }
+}
+
 pub fn replicate(input: &DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
     if !input.generics.params.is_empty() {
-        return Err(Error::new(input.generics.span(), "a replicated type cannot be generic"));
+        let message = "a replicated type cannot be generic: give its fields concrete types";
+        return Err(Error::new_spanned(&input.generics, message));
     }
+    refuse_attribute(&input.attrs)?;
     let (kinds, field) = match &input.data {
         Data::Struct(data) => {
-            let kind = Kind::new(name, &quote!(Self), &data.fields)?;
+            let kind = Kind::new(0, name, &quote!(Self), &data.fields)?;
             let field = nested_struct(name, &kind);
             (vec![kind], field)
         }
         Data::Enum(data) if (1..=256).contains(&data.variants.len()) => {
-            let kind = |syn::Variant { ident, fields, .. }: &_| {
-                Kind::new(ident, &quote!(Self::#ident), fields)
-            };
-            let kinds = data.variants.iter().map(kind).collect::<Result<Vec<_>>>()?;
+            let kinds = all(data.variants.iter().enumerate().map(|(number, variant)| {
+                let syn::Variant { attrs, ident, fields, .. } = variant;
+                refuse_attribute(attrs)?;
+                Kind::new(number, ident, &quote!(Self::#ident), fields)
+            }))?;
             let fieldless = data.variants.iter().all(|variant| variant.fields.is_empty());
             (kinds, if fieldless { nested_enum(name) } else { TokenStream::new() })
         }
@@ -87,8 +120,8 @@ pub fn replicate(input: &DeriveInput) -> Result<TokenStream> {
         }
     };
     let whole = whole(name, &kinds);
-    let checks = kinds.iter().map(|kind| &kind.checks);
-    Ok(quote!(#(#checks)* #whole #field))
+    let constants = kinds.iter().map(|kind| &kind.constants);
+    Ok(quote!(#[allow(clippy::all)] const _: () = { #(#constants)* #whole #field };))
 }
 
 fn whole(name: &Ident, kinds: &[Kind]) -> TokenStream {
