@@ -8,7 +8,7 @@ mod shelf;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::Bytes;
 use foretick_proto::control::{self, Farewell, Reason, ToServer};
@@ -177,11 +177,6 @@ impl<G: Game> Client<G> {
     /// Changes the damage done to its packets, if it was connected with a [`ConnectSettings::link`].
     pub fn set_link(&self, link: Link) {
         self.line.relay.iter().for_each(|relay| relay.set(link));
-    }
-
-    /// The time until its next tick, for a loop with no frames of its own to sleep for.
-    pub fn until_next_tick(&self) -> Duration {
-        self.session.next_due().saturating_sub(self.start.elapsed())
     }
 
     fn begin_frame(&mut self) {

@@ -3,7 +3,7 @@
 use foretick_proto::control::Pace;
 use foretick_proto::snapshot::Echo;
 
-use super::lateness::Lateness;
+use super::lateness::{Lateness, Waiting};
 
 /// An error beyond this many seconds is jumped over, not steered out.
 pub const JUMP: f64 = 0.25;
@@ -20,7 +20,7 @@ const TRIPS: usize = 9;
 pub fn steer(value: f64, target: f64, elapsed: f64) -> f64 {
     let error = target - value;
     let rate = match error > 0.0 {
-        true => (error / 0.2).min(0.25),
+        true => (error * (4.0 + error * 120.0)).min(0.5),
         false => (error * (1.0 - error * 10.0)).max(-0.25),
     };
     value + (rate * elapsed).clamp(-error.abs(), error.abs())
@@ -32,6 +32,8 @@ struct Beat {
     number: Option<u16>,
     due: f64,
     sent: f64,
+    /// How long it could have waited for its frame, had the frames fallen otherwise.
+    spread: f64,
 }
 
 /// Times are in seconds. A tick is due when local time plus the lead reaches the time at which the
@@ -48,6 +50,8 @@ pub struct Clock {
     beats: Box<[Beat; BEATS]>,
     trips: [f64; TRIPS],
     echoes: usize,
+    /// When the latest echo came.
+    pub echoed: f64,
 }
 
 impl Clock {
@@ -55,7 +59,7 @@ impl Clock {
         let dt = pace.dt();
         Self {
             dt,
-            lateness: Lateness::new(dt, goal, false),
+            lateness: Lateness::new(dt, goal),
             lead: (tick as f64) * dt - now,
             synced: false,
             now,
@@ -65,17 +69,24 @@ impl Clock {
             beats: Box::new([Beat::default(); BEATS]),
             trips: [0.0; TRIPS],
             echoes: 0,
+            echoed: now,
         }
     }
 
     /// The tick, with its fraction, at a moment near the last [`Clock::advance`].
     pub fn position(&self, now: f64) -> f64 {
-        (now + self.lead) / self.dt
+        (now + self.lead + self.lateness.trend.at(now)) / self.dt
     }
 
     /// When the next tick is due.
     pub fn next_due(&self) -> f64 {
-        (self.passed + 1) as f64 * self.dt - self.lead
+        self.due(self.passed + 1)
+    }
+
+    fn due(&self, tick: i64) -> f64 {
+        let (position, per_second) =
+            (self.position(self.now), self.position(self.now + 1.0) - self.position(self.now));
+        self.now + (tick as f64 - position) / per_second.max(0.1 / self.dt)
     }
 
     /// The seconds kept in hand for jitter and loss.
@@ -95,25 +106,33 @@ impl Clock {
         let beat = self.beats[usize::from(echo.beat) % BEATS];
         beat.number.filter(|&number| number == echo.beat)?;
         let held = f64::from(echo.before) / Echo::STEPS * self.dt;
-        self.lateness
-            .observe(tick as f64 * self.dt - held - beat.due, u32::from(echo.overtaken) + 1);
+        let waiting = Waiting {
+            ticks: u32::from(echo.overtaken) + 1,
+            spread: beat.spread,
+            least: beat.sent - beat.due,
+        };
+        self.lateness.observe(beat.sent, tick as f64 * self.dt - held - beat.sent, waiting);
         let trip = (now - beat.sent - held).max(0.0);
         self.trips[self.echoes % TRIPS] = trip;
-        self.echoes += 1;
+        (self.echoes, self.echoed) = (self.echoes + 1, now);
         Some(trip)
     }
 
     /// Moves on to `now`, and returns the ticks that have come due: one beat each.
-    pub fn advance(&mut self, now: f64) -> std::ops::RangeInclusive<i64> {
+    ///
+    /// A driver is `punctual` if it wakes for each tick. One that calls on frames can be locked to
+    /// any phase of the tick, and steering changes the phase, so all of them are allowed for.
+    pub fn advance(&mut self, now: f64, punctual: bool) -> std::ops::RangeInclusive<i64> {
         // A microsecond of slack, so that a call at exactly `next_due` finds its tick.
         let reached = |clock: &Self| clock.position(now + 1e-6).floor() as i64;
         let (first, last) = (self.passed + 1, reached(self).max(self.passed));
         let first = if (last - first) as f64 * self.dt > JUMP { last } else { first };
         for tick in first..=last {
             self.beat = self.beat.wrapping_add(1);
-            let due = tick as f64 * self.dt - self.lead;
+            let (due, spread) =
+                (self.due(tick), if punctual { 0.0 } else { (now - self.now).min(self.dt) });
             self.beats[usize::from(self.beat) % BEATS] =
-                Beat { number: Some(self.beat), due, sent: now };
+                Beat { number: Some(self.beat), due, sent: now, spread };
         }
         self.passed = last;
         let (elapsed, usable) = (now - std::mem::replace(&mut self.now, now), self.synced);

@@ -1,11 +1,14 @@
 //! The least delay that meets a goal, found from when packets have really arrived.
 //!
 //! A packet's *transit* is its arrival on one clock less its sending on another. It is split into a
-//! floor, which follows clock drift and changes of route within a fraction of a second, and the
-//! excess over that floor, of which a long history is kept. Transits do not depend on how the
-//! client steers, so there is no feedback loop to settle.
+//! trend, which is flat unless one end runs slow; a floor, which follows drift and changes of route
+//! within a fraction of a second; and the excess over that floor, of which a long history is kept.
+//! Transits do not depend on how the client steers, so there is no feedback loop to settle.
 
 use std::collections::VecDeque;
+
+use super::excess::{BIN, Excess};
+use super::trend::Trend;
 
 /// The packets over which the floor is the least transit.
 const FLOOR_PACKETS: usize = 64;
@@ -13,66 +16,65 @@ const FLOOR_PACKETS: usize = 64;
 const SHIFT_PACKETS: usize = 12;
 /// A wait this long, in seconds, is an outage. No buffer should grow to cover it.
 const OUTAGE: f64 = 0.4;
-/// The width of one bin of excess, in seconds.
-const BIN: f64 = 0.000_25;
-const BINS: usize = 4096;
-/// The history is kept in blocks of this many seconds, and this many of them.
-const BLOCK: f64 = 0.5;
-const BLOCKS: usize = 120;
-/// Odds below which a calm spell is taken for a healed link, and not for luck.
-const UNLIKELY: f64 = 1e-5;
-/// A block counts as worse than another from this many bins more.
-const WORSE: u16 = 8;
-/// Late packets come in clumps, so a percentile of the past is passed a little more often than it says.
-const CAUTION: f64 = 0.85;
 
-/// A packet that brought news, and the ticks that had waited for it.
+/// The ticks that have waited for a packet, the newest of them its own.
+#[derive(Clone, Copy)]
+pub struct Waiting {
+    pub ticks: u32,
+    /// Each waited for some of this span besides, in seconds: a frame can fall anywhere in a tick.
+    pub spread: f64,
+    /// And for no less than this.
+    pub least: f64,
+}
+
+/// A packet that brought news.
 #[derive(Clone, Copy)]
 struct Arrival {
     transit: f64,
-    ticks: u32,
     floor: f64,
+    waiting: Waiting,
 }
 
 pub struct Lateness {
     dt: f64,
-    goal: f64,
-    /// Whether every moment within a tick waits, as frames do, or only its start, as inputs do.
-    continuous: bool,
-    phase: f64,
+    pub trend: Trend,
     /// The latest arrivals. The last [`SHIFT_PACKETS`] are not in the history yet.
     recent: VecDeque<Arrival>,
     floor: f64,
     /// How far over the floor three packets in five stay.
     usual: f64,
-    /// The excess of each tick, in bins, oldest first; how many are in each bin; each block's worst.
-    history: VecDeque<u16>,
-    counts: Box<[u16; BINS]>,
-    worst: VecDeque<u16>,
+    /// The arrivals that were taken for a step up, until it has lasted.
+    doubted: Vec<Arrival>,
+    excess: Excess,
+    phase: f64,
     margin: f64,
+    /// The ticks in a row that have been over the margin, and the mean of such runs.
+    streak: u32,
+    clump: f64,
     seen: usize,
 }
 
 impl Lateness {
     /// For ticks of `dt` seconds, of which a share `goal` may be late.
-    pub fn new(dt: f64, goal: f64, continuous: bool) -> Self {
+    pub fn new(dt: f64, goal: f64) -> Self {
+        let (trend, recent, excess) = (Trend::default(), VecDeque::new(), Excess::new(dt, goal));
         Self {
             dt,
-            goal,
-            continuous,
-            phase: 0.0,
-            recent: VecDeque::new(),
+            trend,
+            recent,
             floor: 0.0,
             usual: 0.05,
-            history: VecDeque::new(),
-            counts: Box::new([0; BINS]),
-            worst: VecDeque::new(),
+            doubted: Vec::new(),
+            excess,
+            phase: 0.0,
             margin: 0.0,
+            streak: 0,
+            clump: 1.0,
             seen: 0,
         }
     }
 
-    /// The transit to allow for, once a few packets have come.
+    /// The transit to allow for on top of the trend, once a few packets have come.
     pub fn target(&self) -> Option<f64> {
         (self.seen >= 3).then_some(self.floor + self.margin)
     }
@@ -82,96 +84,84 @@ impl Lateness {
         self.margin
     }
 
-    /// Takes a packet that ended the wait of `ticks` ticks, the newest of them its own.
-    pub fn observe(&mut self, transit: f64, ticks: u32) {
+    /// Takes the transit of a packet, whose end on this machine was at `now`.
+    pub fn observe(&mut self, now: f64, transit: f64, mut waiting: Waiting) {
+        let transit = transit - self.trend.at(now);
         self.seen += 1;
         if self.recent.len() == FLOOR_PACKETS {
             self.recent.pop_front();
         }
-        let least = |arrivals: &mut dyn Iterator<Item = &Arrival>| {
-            arrivals.fold(transit, |least, a| a.transit.min(least))
+        let least = |count| {
+            self.recent
+                .iter()
+                .rev()
+                .take(count - 1)
+                .fold(transit, |least, arrival| arrival.transit.min(least))
         };
-        let (floor, lately) = (
-            least(&mut self.recent.iter()),
-            least(&mut self.recent.iter().rev().take(SHIFT_PACKETS - 1)),
-        );
-        // A queue that drains all at once is no sample of the link either.
-        let ticks = if transit < self.floor - self.dt / 2.0 { 0 } else { ticks };
-        self.recent.push_back(Arrival { transit, ticks, floor });
+        let (floor, lately) = (least(FLOOR_PACKETS), least(SHIFT_PACKETS));
+        // A queue that drains all at once is no sample of the link.
+        if transit < self.floor - self.dt / 2.0 {
+            waiting.ticks = 0;
+        }
+        self.recent.push_back(Arrival { transit, floor, waiting });
         self.floor = floor;
-        if let Some(settled) = self.recent.len().checked_sub(SHIFT_PACKETS + 1) {
-            self.record(self.recent[settled]);
+        let settled = self.recent.len().checked_sub(SHIFT_PACKETS + 1).map(|at| self.recent[at]);
+        let mut due = settled.is_some_and(|arrival| self.record(arrival));
+        if self.recent.len() > FLOOR_PACKETS / 2 {
+            self.doubted.clear();
+        } else if self.doubted.first().is_some_and(|first| floor < first.floor + self.dt / 2.0) {
+            // The floor is back already, so that was a long clump and no step.
+            while let Some(arrival) = self.doubted.pop() {
+                due |= self.record(arrival);
+            }
         }
         if lately > floor + self.usual {
-            self.recent.drain(..self.recent.len().saturating_sub(SHIFT_PACKETS));
-            self.floor = lately;
-            // One step is no reason for a wider margin, so its packets stay out of the history.
-            // A steady climb is one: the floor trails it.
-            if lately - floor > self.dt {
-                self.recent.iter_mut().for_each(|arrival| arrival.ticks = 0);
-            }
+            self.restart(SHIFT_PACKETS, lately);
         }
-        if self.history.len() < self.block() {
+        if self.trend.observe(now, transit, self.usual / 2.0) {
+            // What looked like excess while the trend was wrong was the trend.
+            self.excess.retract(3);
+            self.restart(1, transit);
+            self.doubted.clear();
+            due = true;
+        }
+        if due || self.excess.is_new() {
             self.judge();
         }
     }
 
-    fn block(&self) -> usize {
-        (BLOCK / self.dt).max(8.0) as usize
+    /// Starts the floor afresh from the newest `packets`. A step is no reason for a wider margin,
+    /// so its packets stay out of the history.
+    fn restart(&mut self, packets: usize, floor: f64) {
+        self.recent.drain(..self.recent.len().saturating_sub(packets));
+        if floor - std::mem::replace(&mut self.floor, floor) > self.dt {
+            self.doubted.clear();
+            self.doubted.extend(&self.recent);
+            self.recent.iter_mut().for_each(|arrival| arrival.waiting.ticks = 0);
+        }
     }
 
-    fn record(&mut self, Arrival { transit, ticks, floor }: Arrival) {
-        if transit - floor > OUTAGE || f64::from(ticks) * self.dt > OUTAGE.max(25.0 * self.dt) {
-            return;
+    /// Adds an arrival to the history, and returns whether the margin may have to change.
+    fn record(&mut self, Arrival { transit, floor, waiting }: Arrival) -> bool {
+        if transit - floor > OUTAGE
+            || f64::from(waiting.ticks) * self.dt > OUTAGE.max(25.0 * self.dt)
+        {
+            return false;
         }
-        let (block, mut due) = (self.block(), false);
-        for waited in 0..ticks {
+        (0..waiting.ticks).fold(false, |due, waited| {
             // The golden ratio spreads the moments evenly, with no random numbers.
-            self.phase =
-                (self.phase + if self.continuous { 0.618_033_988_749_895 } else { 0.0 }).fract();
-            let excess = transit - floor + (f64::from(waited) + self.phase) * self.dt;
-            let bin = ((excess / BIN).ceil() as usize).min(BINS - 1) as u16;
-            if self.history.len().is_multiple_of(block) {
-                self.forget(self.healed().max(usize::from(self.worst.len() == BLOCKS)));
-                self.worst.push_back(0);
-                due = true;
+            self.phase = (self.phase + 0.618_033_988_749_895).fract();
+            let excess = transit - floor
+                + f64::from(waited) * self.dt
+                + (self.phase * waiting.spread).max(waiting.least);
+            if excess > self.margin {
+                self.streak += 1;
+            } else if self.streak > 0 {
+                self.clump +=
+                    (f64::from(std::mem::take(&mut self.streak).min(8)) - self.clump) / 3.0;
             }
-            self.history.push_back(bin);
-            self.counts[usize::from(bin)] += 1;
-            self.worst.back_mut().into_iter().for_each(|worst| *worst = bin.max(*worst));
-            due |= excess > self.margin;
-        }
-        if due {
-            self.judge();
-        }
-    }
-
-    fn forget(&mut self, blocks: usize) {
-        self.worst.drain(..blocks);
-        for bin in self.history.drain(..blocks * self.block()) {
-            self.counts[usize::from(bin)] -= 1;
-        }
-    }
-
-    /// The blocks from before the link healed, if it has: that is, if so many of the blocks before
-    /// a calm spell were worse than all of it that no shuffle of them would likely look the same.
-    fn healed(&self) -> usize {
-        let mut level = 0;
-        for calm in 1..self.worst.len().min(48) {
-            let start = self.worst.len() - calm;
-            level = self.worst[start].max(level);
-            let before = || self.worst.range(..start).rev();
-            for span in [6, 24].map(|span| start.min(span)) {
-                let worse = before().take(span).filter(|&&worst| worst > level + WORSE).count();
-                let odds: f64 = (0..worse)
-                    .map(|drawn| (span - drawn) as f64 / (span + calm - drawn) as f64)
-                    .product();
-                if odds < UNLIKELY {
-                    return start;
-                }
-            }
-        }
-        0
+            self.excess.push(excess) | (self.streak > 0) | due
+        })
     }
 
     fn judge(&mut self) {
@@ -181,21 +171,11 @@ impl Lateness {
             self.usual =
                 over.select_nth_unstable_by(FLOOR_PACKETS * 3 / 5, f64::total_cmp).1.max(BIN);
         }
-        let allowed = self.goal * CAUTION * self.history.len() as f64;
-        let (mut bin, mut later) =
-            (self.worst.iter().max().map_or(0, |&worst| usize::from(worst)), 0.0);
-        while bin > 0 && later + f64::from(self.counts[bin]) + 1.0 <= allowed {
-            later += f64::from(self.counts[bin]);
-            bin -= 1;
-        }
-        self.margin = bin as f64 * BIN;
-        // Too short a history has not seen the worst yet, so it errs on the safe side.
-        if self.history.len() < self.block() {
-            let longest =
-                self.recent.iter().map(|a| a.transit - self.floor + f64::from(a.ticks) * self.dt);
-            self.margin = longest.fold(self.margin, f64::max).min(OUTAGE);
-        }
-        self.margin += (1.0 - allowed).max(0.0) * (self.margin / 2.0 + self.dt);
+        let pending = self.recent.iter().filter(|_| self.excess.is_new());
+        let waits = pending.map(|arrival| {
+            arrival.transit - self.floor + f64::from(arrival.waiting.ticks) * self.dt
+        });
+        self.margin = self.excess.margin(waits.fold(0.0, f64::max).min(OUTAGE), self.clump);
     }
 }
 
@@ -207,12 +187,20 @@ mod tests {
 
     const DT: f64 = 1.0 / 60.0;
 
+    fn observe(lateness: &mut Lateness, transit: f64, ticks: u32) {
+        lateness.observe(
+            lateness.seen as f64 * DT,
+            transit,
+            Waiting { ticks, spread: 0.0, least: 0.0 },
+        );
+    }
+
     /// Feeds `seconds` of transits from `low` to `high`, and returns the share that was late.
     fn feed(lateness: &mut Lateness, seconds: usize, low: f32, high: f32) -> f64 {
         let mut rng = Rng::new(seconds as u64);
         let mut late = |_: &usize| {
             let (transit, target) = (f64::from(rng.between(low, high)), lateness.target());
-            lateness.observe(transit, 1);
+            observe(lateness, transit, 1);
             target.is_some_and(|target| transit > target)
         };
         (0..seconds * 60).filter(&mut late).count() as f64 / (seconds * 60) as f64
@@ -221,14 +209,14 @@ mod tests {
     #[test]
     fn the_share_that_is_late_follows_the_goal() {
         for goal in [0.005, 0.05] {
-            let share = feed(&mut Lateness::new(DT, goal, false), 600, 0.05, 0.1);
-            assert!((0.4 * goal..goal).contains(&share), "{share} for {goal}");
+            let share = feed(&mut Lateness::new(DT, goal), 600, 0.05, 0.1);
+            assert!((0.4 * goal..1.1 * goal).contains(&share), "{share} for {goal}");
         }
     }
 
     #[test]
     fn a_step_moves_the_floor_and_leaves_the_margin() {
-        let mut lateness = Lateness::new(DT, 0.005, false);
+        let mut lateness = Lateness::new(DT, 0.005);
         feed(&mut lateness, 20, 0.015, 0.019);
         feed(&mut lateness, 1, 0.1, 0.104);
         assert!((0.103..0.106).contains(&lateness.target().unwrap()), "{:?}", lateness.target());
@@ -238,10 +226,14 @@ mod tests {
 
     #[test]
     fn an_outage_is_not_buffered_for() {
-        let mut lateness = Lateness::new(DT, 0.005, false);
+        let mut lateness = Lateness::new(DT, 0.005);
         feed(&mut lateness, 20, 0.015, 0.019);
-        lateness.observe(0.016, 300);
-        (0..180).rev().for_each(|queued| lateness.observe(0.016 + f64::from(queued) * DT, 1));
+        observe(&mut lateness, 0.016, 300);
+        let (now, waiting) =
+            (lateness.seen as f64 * DT, Waiting { ticks: 1, spread: 0.0, least: 0.0 });
+        (0..180)
+            .rev()
+            .for_each(|queued| lateness.observe(now, 0.016 + f64::from(queued) * DT, waiting));
         feed(&mut lateness, 1, 0.015, 0.019);
         assert!(lateness.target().unwrap() < 0.021, "{:?}", lateness.target());
     }

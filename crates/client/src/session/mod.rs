@@ -7,12 +7,14 @@
 mod clock;
 mod display;
 mod effects;
+mod excess;
 mod frames;
 mod lateness;
 mod prediction;
 mod receive;
 mod sampler;
 mod tracks;
+mod trend;
 mod view_clock;
 
 use std::collections::VecDeque;
@@ -75,6 +77,8 @@ pub struct Session<G: Game> {
     scene: Scene<G::State>,
     events: VecDeque<(Tick, G::Event)>,
     packet: BitWriter,
+    /// Whether the next update is a bot's, which wakes for each tick and not on frames.
+    punctual: bool,
     started: Duration,
     stats: ClientStats,
 }
@@ -105,6 +109,7 @@ impl<G: Game> Session<G> {
             scene: Scene::default(),
             events: VecDeque::new(),
             packet: BitWriter::default(),
+            punctual: false,
             started: now,
             stats: ClientStats::default(),
             settings,
@@ -182,7 +187,7 @@ impl<G: Game> Session<G> {
         self.stats.seconds = now.saturating_sub(self.started).as_secs_f64();
         self.sampler.frame(&self.prediction.layout, PackedInput::pack(input), || self.drawn);
         self.reconcile(seconds);
-        let due = self.clock.advance(seconds);
+        let due = self.clock.advance(seconds, std::mem::take(&mut self.punctual));
         if !due.is_empty() && !self.welcome.spectator && self.status.is_some() {
             let usual = (self.clock.round_trip() + self.clock.margin() + BLIND) / self.dt();
             let ahead =
@@ -232,8 +237,8 @@ impl<G: Game> Session<G> {
 
     /// Begins the frame at `now`: chooses the moment to draw, and counts it.
     pub fn begin_frame(&mut self, now: Duration) {
+        self.reconcile(now.as_secs_f64());
         self.drawn_at = now.as_secs_f64();
-        self.reconcile(self.drawn_at);
         if let Some(starved) = self.view_clock.advance(self.drawn_at, self.tracks.newest) {
             let claim = self.tracks.claim(self.view_clock.moment);
             self.drawn = Some(claim);
@@ -253,12 +258,17 @@ impl<G: Game> Session<G> {
         let waiting = self.made.is_none_or(|made| made > self.clock.position(now) as i64 + 1);
         let (tick, share) =
             if waiting { (*newest, 1.0) } else { (tick, (position - tick as f64).clamp(0.0, 1.0)) };
+        // A rewind between two frames compares both ways of drawing an entity at one instant.
+        let later = self.view_clock.moment + (now - self.drawn_at).min(clock::JUMP) / self.dt();
+        let drawn = self
+            .drawn
+            .map(|claim| if now > self.drawn_at { self.tracks.claim(later) } else { claim });
         Sources {
             sets: [tick - 1, tick].map(|tick| self.prediction.set(tick)),
             share,
             confirmed: Some(&self.truth),
             tracks: &self.tracks,
-            moment: self.drawn.map(|claim| self.tracks.moment(claim)),
+            moment: drawn.map(|claim| self.tracks.moment(claim)),
             now,
         }
     }
@@ -295,7 +305,7 @@ impl<G: Game> Session<G> {
             brain,
             &mut Bot::new(self.player(), dt, rng, self.predicted().1, &mut scene, &draw),
         );
-        self.scene = scene;
+        (self.scene, self.punctual) = (scene, true);
         input
     }
 

@@ -15,6 +15,8 @@ use crate::{Cause, Notice};
 
 /// The most events that wait to be polled.
 const MOST_EVENTS: usize = 4096;
+/// With no echo for this many seconds, the server is not hearing this client.
+const UNHEARD: f64 = 0.9;
 
 impl<G: Game> Session<G> {
     /// Takes a datagram that arrived at `now`.
@@ -39,7 +41,9 @@ impl<G: Game> Session<G> {
         let newer_by = if self.tracks.received == 0 { 1 } else { tick - self.tracks.newest };
         let news = self.tracks.commit(tick);
         if newer_by > 0 {
-            self.view_clock.observe(tick, newer_by as u32, news.unsent, now);
+            // A server that hears nothing slows to a trickle, which says nothing about the link.
+            let waited = if now - self.clock.echoed > UNHEARD { 0 } else { newer_by as u32 };
+            self.view_clock.observe(tick, waited, news.unsent, now);
         }
         for trip in
             header.echoes.into_iter().flatten().filter_map(|echo| self.clock.echo(echo, tick, now))

@@ -4,13 +4,13 @@ use foretick_proto::control::Pace;
 use foretick_proto::snapshot::EXTRAPOLATE_MS;
 
 use super::clock::{JUMP, steer};
-use super::lateness::Lateness;
+use super::lateness::{Lateness, Waiting};
 
 /// Times are in seconds, and moments in ticks.
 pub struct ViewClock {
     pace: Pace,
     lateness: Lateness,
-    /// Local time less the server time that is drawn.
+    /// Local time less the server time that is drawn, less the trend.
     delay: Option<f64>,
     now: f64,
     /// The ticks by which an entity's updates are further apart than the snapshots, smoothed.
@@ -23,7 +23,7 @@ impl ViewClock {
     pub fn new(pace: Pace, goal: f64) -> Self {
         Self {
             pace,
-            lateness: Lateness::new(pace.dt(), goal, true),
+            lateness: Lateness::new(pace.dt(), goal),
             delay: None,
             now: 0.0,
             sparseness: 0.0,
@@ -34,7 +34,12 @@ impl ViewClock {
     /// Takes a snapshot that is `ticks` newer than any before, and whose moving entities had gone
     /// `unsent` ticks longer than that without an update.
     pub fn observe(&mut self, tick: i64, ticks: u32, unsent: f64, now: f64) {
-        self.lateness.observe(now - tick as f64 * self.pace.dt(), ticks);
+        let dt = self.pace.dt();
+        self.lateness.observe(
+            now,
+            now - tick as f64 * dt,
+            Waiting { ticks, spread: dt, least: 0.0 },
+        );
         self.sparseness += (unsent - self.sparseness) * 0.05;
     }
 
@@ -51,7 +56,8 @@ impl ViewClock {
         let elapsed = (now - std::mem::replace(&mut self.now, now)).clamp(0.0, JUMP);
         let close = self.delay.filter(|delay| (target - delay).abs() <= JUMP);
         let delay = *self.delay.insert(close.map_or(target, |delay| steer(delay, target, elapsed)));
-        let wanted = ((now - delay) / self.pace.dt() * 256.0).floor() / 256.0;
+        let wanted =
+            ((now - delay - self.lateness.trend.at(now)) / self.pace.dt() * 256.0).floor() / 256.0;
         let furthest = newest + i64::from(self.pace.ticks(EXTRAPOLATE_MS));
         self.moment = self.moment.max(wanted.min(furthest as f64));
         Some(self.moment > newest as f64)

@@ -10,13 +10,26 @@ use crate::bits::{BitReader, BitWriter};
 /// Samples closer than this many ticks give a velocity that is mostly rounding noise.
 const SPACING: u32 = 2;
 /// The sizes of the parts of a context: age, speed, bend, and how the lane before went.
-pub(super) const SHAPE: [usize; 4] = [7, 4, 6, 3];
+pub(super) const SHAPE: [usize; 4] = [7, 4, 6, 4];
 /// The contexts of one lane.
 pub(super) const CONTEXTS: usize = SHAPE[0] * SHAPE[1] * SHAPE[2] * SHAPE[3];
-/// The guesses to choose from: shares, in eighths, of the newer and the older velocity carried
-/// forward, and of the bend between them.
-pub(super) const GUESSES: [[i64; 3]; 8] =
-    [[8, 0, 0], [0, 0, 0], [4, 0, 0], [4, 4, 0], [8, 0, 3], [8, 0, 5], [8, 0, 8], [6, 0, 2]];
+/// The guesses to choose from. Each is a sum of these, in eighths: the newer and the older velocity
+/// carried forward, the bend between them, and the newer and the older step themselves, which
+/// average out a shake.
+pub(super) const GUESSES: [[i64; 5]; 12] = [
+    [8, 0, 0, 0, 0],
+    [0, 0, 0, 0, 0],
+    [0, 0, 0, -5, -3],
+    [3, 0, 0, 0, 0],
+    [6, 0, 0, 0, 0],
+    [4, 4, 0, 0, 0],
+    [6, 2, 0, 0, 0],
+    [8, 0, 2, 0, 0],
+    [8, 0, 4, 0, 0],
+    [8, 0, 6, 0, 0],
+    [8, 0, 8, 0, 0],
+    [4, 0, 3, 0, 0],
+];
 
 /// The ages in ticks of up to three baselines, newest first, then zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,22 +121,19 @@ impl ViewLane {
 pub(super) struct Motion {
     lane: ViewLane,
     latest: i32,
-    /// The newer velocity, the older one and their difference, each carried forward to now.
-    terms: [i64; 3],
+    /// What [`GUESSES`] are made of, with 16 fraction bits.
+    terms: [i64; 5],
     context: usize,
 }
 
 impl Motion {
     #[inline]
     fn new(lane: ViewLane, baselines: &Baselines, [latest, earlier, earliest]: [i32; 3]) -> Self {
-        let velocity =
-            |to: i32, from: i32, per_tick| i64::from(lane.wrap(to.wrapping_sub(from))) * per_tick;
-        let newer = velocity(latest, earlier, baselines.per_tick[0]);
-        let older = if baselines.per_tick[1] == 0 {
-            newer
-        } else {
-            velocity(earlier, earliest, baselines.per_tick[1])
-        };
+        let steps = [latest.wrapping_sub(earlier), earlier.wrapping_sub(earliest)]
+            .map(|step| i64::from(lane.wrap(step)));
+        let newer = steps[0] * baselines.per_tick[0];
+        let older =
+            if baselines.per_tick[1] == 0 { newer } else { steps[1] * baselines.per_tick[1] };
         // Both are classed in half steps a tick, the least that samples two ticks apart can show.
         let width = |value: i64| 64 - (value.unsigned_abs() >> 11).leading_zeros() as usize;
         let (speed, bend) =
@@ -132,7 +142,13 @@ impl Motion {
         Self {
             lane,
             latest,
-            terms: [newer * reach, older * reach, (newer - older) * bend_reach],
+            terms: [
+                newer * reach,
+                older * reach,
+                (newer - older) * bend_reach,
+                steps[0] << 16,
+                steps[1] << 16,
+            ],
             context: lane.contexts
                 + ((baselines.age_class * SHAPE[1] + speed) * SHAPE[2] + bend) * SHAPE[3],
         }
@@ -141,7 +157,7 @@ impl Motion {
     #[inline]
     fn guess(&self, guess: u8) -> i32 {
         let shares = GUESSES[usize::from(guess) % GUESSES.len()];
-        let sum = shares[0] * self.terms[0] + shares[1] * self.terms[1] + shares[2] * self.terms[2];
+        let sum: i64 = shares.iter().zip(self.terms).map(|(share, term)| share * term).sum();
         self.latest.wrapping_add(((sum + (1 << 18)) >> 19) as i32)
     }
 

@@ -104,9 +104,7 @@ pub fn draw(
     let share = match (span > 0.0, latest.resting) {
         (true, false) => elapsed / span,
         // Nothing was sent while it rested, so it set off only just before the later sample.
-        (true, true) => {
-            (1.0 - (span - elapsed) / span.min(2.0 * f64::from(pace.interval.get()))).max(0.0)
-        }
+        (true, true) => (1.0 - (span - elapsed) / span.min(pace.interval.get().into())).max(0.0),
         (false, false) => elapsed.min(pace.ticks(EXTRAPOLATE_MS).into()) / span,
         (false, true) => return,
     };

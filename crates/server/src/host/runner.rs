@@ -108,7 +108,10 @@ impl<'a, G: Game> Runner<'a, G> {
                 tracing::info!(name = guest.hello.name, %address, "{player} joined");
                 self.guests.push((player, guest));
             }
-            Err(farewell) => tracing::info!(%address, "refused a client: {}", guest.end(farewell)),
+            Err(farewell) => {
+                tracing::info!(%address, "refused a client: {farewell}");
+                guest.end(farewell);
+            }
         }
     }
 

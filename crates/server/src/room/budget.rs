@@ -15,6 +15,9 @@ const PERIOD: f64 = 0.2;
 const QUEUE: f64 = 0.02;
 /// Bytes a second that any client gets.
 const FLOOR: f64 = 1500.0;
+/// A whole snapshot brings an entity up to date for half the bytes of a partial one. So snapshots
+/// first get fewer, down to this many a second, and only then smaller.
+const SLOWEST: f64 = 20.0;
 /// Periods after which a delay that backing off has not drained is put down to a longer path.
 const PATIENCE: u32 = 8;
 /// A client that has been silent for this long gets only a trickle.
@@ -41,8 +44,8 @@ pub struct Budget {
     /// The round trip with no queue, and that of the period before, in seconds.
     base: Option<f64>,
     previous: f64,
-    /// Whether the last period's round trip rose in one step.
-    stepped: bool,
+    /// If the present delay began with a step, the rate from before it.
+    before_step: Option<Option<f64>>,
     /// The mean change from one round trip to the next, in seconds.
     jitter: f64,
     pub rtt: f64,
@@ -65,15 +68,17 @@ impl Budget {
         self.heard = now;
     }
 
-    /// The size that a snapshot may have `now`, or `None` if it could not have the `least` that
-    /// is worth sending.
-    pub fn offer(&mut self, now: Duration, least: usize) -> Option<usize> {
+    /// The size that a snapshot may have `now`, or `None` if it is better to wait. `least` is the
+    /// size that is worth sending, and `whole` the size with everything in it.
+    pub fn offer(&mut self, now: Duration, least: usize, whole: usize) -> Option<usize> {
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.offered, now)).as_secs_f64();
         if now.saturating_sub(self.heard) > SILENCE && now.saturating_sub(self.sent) < TRICKLE {
             return None;
         }
         let Some(rate) = self.rate else { return Some(MAX_DATAGRAM) };
-        let needed = least.min(MAX_DATAGRAM) as f64 + OVERHEAD;
+        let needed = (whole.min((rate / SLOWEST - OVERHEAD) as usize).max(least).min(MAX_DATAGRAM))
+            as f64
+            + OVERHEAD;
         self.credit = (self.credit + rate * elapsed).min(needed + rate * elapsed);
         (self.credit >= needed).then(|| ((self.credit - OVERHEAD) as usize).min(MAX_DATAGRAM))
     }
@@ -111,14 +116,17 @@ impl Budget {
         let base = self.base.map_or(rtt, |base| rtt.min(base + 0.001 * PERIOD));
         let (queue, limit) = (rtt - base, QUEUE + 2.0 * self.jitter);
         let rise = rtt - std::mem::replace(&mut self.previous, rtt);
-        let stepped = std::mem::replace(&mut self.stepped, self.queued == 0 && rise > limit);
+        if self.queued == 0 { self.before_step = (rise > limit).then_some(self.rate); }
         let share = delivered / sent.max(1.0);
         self.base = Some(base);
         self.queued = if queue > limit { self.queued + 1 } else { 0 };
         self.starved = if share < 0.45 { self.starved + 1 } else { 0 };
 
-        let longer_path = stepped && rise < limit / 2.0 && share > 0.8 * self.usual_share;
-        if self.queued > 0 && (longer_path || self.queued > PATIENCE) {
+        // A queue grows, overflows or drains. A longer path just stays longer.
+        let steady = rise.abs() < limit / 3.0 && (0.85..1.15).contains(&(share / self.usual_share));
+        if let Some(rate) = self.before_step.filter(|_| self.queued > 1 && steady) {
+            (self.base, self.queued, self.rate) = (Some(rtt), 0, rate);
+        } else if self.queued > PATIENCE {
             (self.base, self.queued) = (Some(rtt), 0);
         } else if self.queued > 1 || self.starved > 4 {
             // While the queue drains, what arrives is the capacity, so this does not compound.

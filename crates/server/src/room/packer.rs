@@ -11,7 +11,7 @@ use super::view::{Known, Need, View};
 
 /// At this distance, in metres, an entity gains priority half as fast as one at arm's length.
 const HALF_PRIORITY: f64 = 16.0;
-/// The least gain, so that the farthest waits at most eight times as long as the nearest.
+/// What every entity gains besides, so that the farthest waits at most nine times as long as the nearest.
 const LEAST_GAIN: f32 = 0.125;
 /// The fewest bits that a record takes.
 const SMALLEST: usize = 3;
@@ -103,7 +103,7 @@ impl Packer {
                 (Eye::At(eye), Some(at)) => eye.distance(at),
                 _ => 0.0,
             };
-            let gain = ((HALF_PRIORITY / (HALF_PRIORITY + distance)) as f32).max(LEAST_GAIN);
+            let gain = LEAST_GAIN + (HALF_PRIORITY / (HALF_PRIORITY + distance)) as f32;
             view.known[need.at as usize].priority += if need.op == Op::Gone { 4.0 } else { gain };
         }
         // Priorities are positive, so their bits sort as they do.

@@ -38,6 +38,8 @@ pub struct Seat {
     eye: Eye,
     /// The size of the last snapshot up to its entities, in bytes.
     own_bytes: usize,
+    /// The size that the next is likely to need for all its entities.
+    whole_bytes: usize,
 }
 
 /// What all of a tick's snapshots are made from.
@@ -97,6 +99,7 @@ impl Seat {
             events: Allowance::new(EVENT_BYTES.0, EVENT_BYTES.1, now),
             eye: if spectator { Eye::Everywhere } else { Eye::Nowhere },
             own_bytes: 0,
+            whole_bytes: usize::MAX,
         }
     }
 
@@ -132,7 +135,11 @@ impl Seat {
         let Source { simulation, history, books, pace, due, now } = *source;
         let Workshop { packer, out, sent, no_baseline } = workshop;
         let ((set, _), tick) = (simulation.set_of(self.player)?, simulation.world().tick());
-        let limit = self.delivery.budget.offer(now, self.own_bytes + WORTHWHILE)?;
+        let limit = self.delivery.budget.offer(
+            now,
+            (self.own_bytes + WORTHWHILE).min(self.whole_bytes),
+            self.whole_bytes,
+        )?;
 
         let (baseline, before) = self.delivery.baseline(tick).unwrap_or((0, no_baseline));
         let book = books.for_client(self.edition);
@@ -146,6 +153,7 @@ impl Seat {
             Order { view: &mut self.view, acked: self.delivery.acked, eye: self.eye, book, limit };
         let waiting = packer.pack(history, order, sight(simulation, self.player), out);
         (sent.at, sent.bytes) = (now, out.bytes().len());
+        self.whole_bytes = if waiting == 0 { sent.bytes + sent.bytes / 4 + 8 } else { usize::MAX };
         self.delivery.file(tick, sent);
         Some(waiting)
     }

@@ -1,0 +1,17 @@
+//! The whole system, by behaviour. One program, since each would take long to link.
+
+mod arena;
+mod binaries;
+mod clocks;
+mod corrections;
+mod drawing;
+mod events;
+mod fault_search;
+mod hostile_packets;
+mod interest;
+mod over_quic;
+mod predicted_things;
+mod rates;
+mod replays;
+mod shots;
+mod toy;
