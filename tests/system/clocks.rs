@@ -209,7 +209,10 @@ fn buffers_grow_when_the_link_worsens_and_shrink_when_it_heals() {
         // The rare long clumps take a while to be seen.
         lab.run(seconds(30.0));
         let during = measure(&mut lab, 120.0);
-        assert!(during.clients.late_percent < 0.7 && during.clients.starved_percent < 1.3, "{during:?}");
+        assert!(
+            during.clients.late_percent < 0.7 && during.clients.starved_percent < 1.3,
+            "{during:?}"
+        );
         lab.players().for_each(|player| set_link(&mut lab, player, good));
         lab.run(seconds(20.0));
         let after = measure(&mut lab, 5.0);

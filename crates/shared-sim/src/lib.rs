@@ -35,6 +35,6 @@ pub mod derive {
 /// Whether this build has the `determinism` feature. Both ends of a connection must agree on it.
 pub const DETERMINISM: bool = cfg!(feature = "determinism");
 
-/// Raised whenever the same inputs can give another world, so that a replay from before is played
-/// and not simulated again.
+/// Raised whenever the same inputs can give another world, so that an older client is refused and
+/// an older replay is played but not simulated again.
 pub const SIMULATION_VERSION: u32 = 1;

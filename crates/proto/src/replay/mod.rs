@@ -27,8 +27,7 @@ const MAGIC: &[u8; 16] = b"foretick replay\n";
 pub struct Head {
     /// The game that played it.
     pub build: Build,
-    /// [`SIMULATION_VERSION`](foretick_shared_sim::SIMULATION_VERSION).
-    pub simulation: u32,
+    
     /// The room's rates.
     pub pace: Pace,
     /// The tick before the first.

@@ -109,8 +109,7 @@ mod tests {
     #[test]
     fn a_full_disk_is_an_error_and_what_was_written_still_plays() {
         let head = Head {
-            build: Build { game: "test".into(), version: 1, fields: 0, determinism: true },
-            simulation: 1,
+            build: Build { game: "test".into(), version: 1, simulation: 1, fields: 0, determinism: true },
             pace: crate::RoomSettings::default().check().unwrap(),
             start: Default::default(),
             seed: 0,

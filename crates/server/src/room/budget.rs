@@ -116,7 +116,9 @@ impl Budget {
         let base = self.base.map_or(rtt, |base| rtt.min(base + 0.001 * PERIOD));
         let (queue, limit) = (rtt - base, QUEUE + 2.0 * self.jitter);
         let rise = rtt - std::mem::replace(&mut self.previous, rtt);
-        if self.queued == 0 { self.before_step = (rise > limit).then_some(self.rate); }
+        if self.queued == 0 {
+            self.before_step = (rise > limit).then_some(self.rate);
+        }
         let share = delivered / sent.max(1.0);
         self.base = Some(base);
         self.queued = if queue > limit { self.queued + 1 } else { 0 };

@@ -12,7 +12,7 @@ use foretick_proto::setup::PackedSetup;
 use foretick_proto::snapshot::Identity;
 use foretick_shared_sim::game::{Command, Simulation, Turn};
 use foretick_shared_sim::replicate::Schema;
-use foretick_shared_sim::{Entity, Game, Receipt, Replicate, SIMULATION_VERSION, Tick};
+use foretick_shared_sim::{Entity, Game, Receipt, Replicate, Tick};
 
 use super::RoomSettings;
 use super::history::History;
@@ -22,7 +22,7 @@ use super::rewind::Plan;
 pub fn head<G: Game>(settings: &RoomSettings, pace: Pace, setup: &PackedSetup) -> Head {
     Head {
         build: Build::of::<G>(),
-        simulation: SIMULATION_VERSION,
+        
         pace,
         start: settings.start_tick,
         seed: settings.seed,
@@ -110,10 +110,9 @@ impl<S: Replicate> Tape<S> {
 /// At the first tick that differs, or if the replay is from another version of the game or of
 /// Foretick's simulation.
 pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
-    let Head { build, simulation, pace, start, seed, .. } = replay.recorded().0.clone();
-    let newer = (simulation != SIMULATION_VERSION).then(|| format!("another simulation: this program has version {SIMULATION_VERSION} and the file has {simulation}"));
+    let Head { build, pace, start, seed, .. } = replay.recorded().0.clone();
     if let Some(difference) =
-        Build::of::<G>().difference(&build, "this program", "the file").or(newer)
+        Build::of::<G>().difference(&build, "this program", "the file")
     {
         return Err(ReplayError::Unsuited(format!(
             "it plays, but cannot be simulated again, being of {difference}"
