@@ -37,7 +37,8 @@ pub struct Cost {
     pub heap: f64,
 }
 
-fn measure(count: usize) -> anyhow::Result<(Cost, Sizes)> {
+/// Also returns the share of updates that waited for a later snapshot.
+fn measure(count: usize) -> anyhow::Result<(Cost, Sizes, f64)> {
     let mut settings = ServerSettings::default();
     (settings.listen, settings.room.max_players) = ((Ipv4Addr::LOCALHOST, 0).into(), count);
     let server = Server::start::<Arena>(&Setup::built_in(Mode::Free), settings)?;
@@ -63,23 +64,24 @@ fn measure(count: usize) -> anyhow::Result<(Cost, Sizes)> {
         down: (counts.bytes_sent as f64 / counts.snapshots as f64).round() as usize,
         up: (counts.bytes_received as f64 / player_ticks).round() as usize,
     };
-    Ok((cost, sizes))
+    Ok((cost, sizes, counts.updates_deferred as f64 / (counts.snapshots as f64 * count as f64)))
 }
 
 pub fn compare(count: usize, rounds: u8) -> anyhow::Result<()> {
     println!("{count} players over QUIC on loopback");
     let mut pairs = Vec::new();
     for round in 1..=rounds {
-        let (real, sizes) = measure(count)?;
+        let (real, sizes, deferred) = measure(count)?;
         let pair = [real, bare::measure(count, sizes)?];
         let counts = pair.iter().all(|cost| cost.sent.min(cost.heard) >= LEAST_FLOW);
         let [real, bare] = pair.each_ref().map(|Cost { micros, sent, heard, .. }| {
             format!("{micros:.1} µs, sent {:.0} %, heard {:.0} %", sent * 100.0, heard * 100.0)
         });
         println!(
-            "  round {round}: {} B down, {} B up; Foretick {real}; bare {bare}{}",
+            "  round {round}: {} B down, {} B up, {:.0} % deferred; Foretick {real}; bare {bare}{}",
             sizes.down,
             sizes.up,
+ deferred * 100.0,
             if counts { "" } else { "; left out" }
         );
         pairs.extend(counts.then_some(pair));
