@@ -81,7 +81,7 @@ pub fn compare(count: usize, rounds: u8) -> anyhow::Result<()> {
             "  round {round}: {} B down, {} B up, {:.0} % deferred; Foretick {real}; bare {bare}{}",
             sizes.down,
             sizes.up,
- deferred * 100.0,
+            deferred * 100.0,
             if counts { "" } else { "; left out" }
         );
         pairs.extend(counts.then_some(pair));

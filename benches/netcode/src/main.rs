@@ -24,10 +24,9 @@ use crate::with_replicon::Replicon;
 
 const COUNTS: [usize; 3] = [16, 64, 256];
 const ROUNDS: usize = 3;
-/// A peer's set-up takes most of a minute to try with more players than this. So only the fastest
-/// at the count before goes on.
+/// A peer's set-up takes most of a minute to try with more players than this, so only the packed
+/// ones go on. No other is faster in smaller rooms, beyond the noise.
 const CROWD: usize = 128;
-const PEERS: [&str; 2] = ["lightyear", "bevy_replicon"];
 
 struct Row<'a> {
     trial: Trial<'a>,
@@ -62,25 +61,22 @@ fn measure<'a>(field: &[&'a dyn Contender], players: usize) -> anyhow::Result<Ve
     Ok(rows)
 }
 
-fn fastest<'r, 'a>(rows: &'r [Row<'a>], library: &str) -> &'r Row<'a> {
-    let own = rows.iter().filter(|row| row.trial.contender.library() == library);
-    own.min_by(|a, b| a.median().total_cmp(&b.median())).expect("every library takes part")
-}
-
 fn print(rows: &[Row], players: usize) {
-    let lightyear = fastest(rows, "lightyear").median();
+    let lightyear = rows.iter().filter(|row| row.trial.contender.library() == "lightyear");
+    let lightyear = lightyear.map(Row::median).fold(f64::INFINITY, f64::min);
     println!(
-        "\n{:<28} ms a tick (least to most)  B an update  lightyear's best / this",
+        "\n{:<28} ms a tick (least to most)  B an update  deferred  lightyear's best / this",
         format!("{players} players")
     );
     for row in rows {
         println!(
-            "{:<28} {:>7.3} ({:>6.3} to {:>6.3}) {:>12.2} {:>24.1}",
+            "{:<28} {:>7.3} ({:>6.3} to {:>6.3}) {:>12.2} {:>7.1} % {:>24.1}",
             describe(row.trial.contender),
             row.median(),
             row.millis[0],
             row.millis[ROUNDS - 1],
             row.trial.bytes_per_update(),
+            row.trial.deferred * 100.0,
             lightyear / row.median(),
         );
     }
@@ -90,25 +86,24 @@ fn main() -> anyhow::Result<()> {
     let counts: Result<Vec<usize>, _> = std::env::args().skip(1).map(|text| text.parse()).collect();
     let counts = counts.context("the arguments are counts of players")?;
     ensure!(counts.iter().all(|count| (2..=1024).contains(count)), "a count is from 2 to 1024");
-    let all: [&dyn Contender; _] = [
-        &Lightyear { encoding: Floats, lz4: false },
+    let finalists: [&dyn Contender; _] = [
         &Lightyear { encoding: Packed, lz4: false },
-        &Lightyear { encoding: Packed, lz4: true },
-        &Lightyear { encoding: Diffs, lz4: false },
-        &Lightyear { encoding: Diffs, lz4: true },
-        &Replicon(Floats),
         &Replicon(Packed),
-        &Replicon(Diffs),
         &Foretick::Settled,
         &Foretick::MixedAcks,
         &Foretick::Training,
     ];
-    let mut finalists = all.to_vec();
+    let others: [&dyn Contender; _] = [
+        &Lightyear { encoding: Floats, lz4: false },
+        &Lightyear { encoding: Packed, lz4: true },
+        &Lightyear { encoding: Diffs, lz4: false },
+        &Lightyear { encoding: Diffs, lz4: true },
+        &Replicon(Floats),
+        &Replicon(Diffs),
+    ];
+    let all = [&finalists[..], &others].concat();
     for &players in if counts.is_empty() { &COUNTS[..] } else { &counts } {
-        let rows = measure(if players > CROWD { &finalists } else { &all }, players)?;
-        print(&rows, players);
-        finalists = PEERS.map(|peer| fastest(&rows, peer).trial.contender).to_vec();
-        finalists.extend(all.iter().filter(|contender| !PEERS.contains(&contender.library())));
+        print(&measure(if players > CROWD { &finalists } else { &all }, players)?, players);
     }
     Ok(())
 }

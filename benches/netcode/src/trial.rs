@@ -17,6 +17,8 @@ const HEALED: usize = 8;
 const SLACK: usize = 20;
 /// How far from a player's true path a client may hold it, in metres.
 const TOLERANCE: f32 = 0.005;
+/// The same if updates were deferred, since a client then guesses, and can miss a jump or a landing.
+const GUESSING: f32 = 0.5;
 
 /// A match that has been played and checked.
 pub struct Trial<'a> {
@@ -26,6 +28,8 @@ pub struct Trial<'a> {
     tape: Vec<Vec<Packet>>,
     /// The bytes that the server wrote in the measured ticks, and the players after them.
     outcome: (usize, Vec<Body>),
+    /// The share of updates that did not fit their tick's packet.
+    pub deferred: f64,
 }
 
 impl<'a> Trial<'a> {
@@ -33,7 +37,7 @@ impl<'a> Trial<'a> {
         let mut server = contender.server(players);
         let mut clients: Vec<_> = (0..players).map(|number| contender.client(number)).collect();
         let (warm_up, mut tape, mut bytes) = (contender.warm_up(players), Vec::new(), 0);
-        let mut history = VecDeque::<Vec<Body>>::new();
+        let (mut history, mut deferred) = (VecDeque::<Vec<Body>>::new(), 0);
         for count in 0..warm_up + MEASURED {
             MockClock::advance(TICK);
             if count + HEALED == warm_up + MEASURED {
@@ -44,7 +48,7 @@ impl<'a> Trial<'a> {
                 client.tick();
                 client.collect(&mut up);
             }
-            let deferred = server.deferred_updates();
+            let deferred_before = server.deferred_updates();
             let (_, down) = serve(&mut *server, &up);
             tape.push(up);
             let bodies = server.bodies();
@@ -57,7 +61,7 @@ impl<'a> Trial<'a> {
                 let mut served = vec![false; players];
                 down.iter().for_each(|packet| served[packet.client] = true);
                 ensure!(!served.contains(&false), "a client got nothing at tick {count}");
-                ensure!(server.deferred_updates() == deferred, "updates waited at tick {count}");
+                deferred += server.deferred_updates() - deferred_before;
                 bytes += size(&down);
             }
             history.drain(..history.len().saturating_sub(SLACK));
@@ -70,15 +74,20 @@ impl<'a> Trial<'a> {
         for tick in (server.latest_tick() + 1..).take(SLACK) {
             path.push(advanced(&path[path.len() - 1], tick));
         }
+        let tolerance = if deferred == 0 { TOLERANCE } else { GUESSING };
         for (number, client) in clients.iter_mut().enumerate() {
-            check_view(&client.bodies(), &path).with_context(|| format!("client {number}"))?;
+            check_view(&client.bodies(), &path, tolerance)
+                .with_context(|| format!("client {number}"))?;
         }
-        Ok(Self { contender, players, tape, outcome })
+        let deferred = deferred as f64 / (MEASURED * players * players) as f64;
+        Ok(Self { contender, players, tape, outcome, deferred })
     }
 
     /// What a client is sent about one player in one tick, with its share of the library's headers.
     pub fn bytes_per_update(&self) -> f64 {
-        self.outcome.0 as f64 / (MEASURED * self.players * self.players) as f64
+        self.outcome.0 as f64
+            / (MEASURED * self.players * self.players) as f64
+            / (1.0 - self.deferred)
     }
 
     /// The mean CPU time of a measured tick in a new server, with no client to share its cache.
@@ -129,7 +138,7 @@ fn advanced(bodies: &[Body], tick: u32) -> Vec<Body> {
 }
 
 /// Checks that a client holds every player, somewhere on its true path.
-fn check_view(view: &[Body], path: &[Vec<Body>]) -> anyhow::Result<()> {
+fn check_view(view: &[Body], path: &[Vec<Body>], tolerance: f32) -> anyhow::Result<()> {
     ensure!(view.len() == path[0].len(), "it holds {} players", view.len());
     for (player, Body { position, .. }) in view.iter().enumerate() {
         let gaps = path.windows(2).map(|pair| {
@@ -138,7 +147,7 @@ fn check_view(view: &[Body], path: &[Vec<Body>]) -> anyhow::Result<()> {
             position.distance(from.lerp(to, along.clamp(0.0, 1.0)))
         });
         let gap = gaps.fold(f32::INFINITY, f32::min);
-        ensure!(gap <= TOLERANCE, "it holds player {player} {gap} m from its path");
+        ensure!(gap <= tolerance, "it holds player {player} {gap} m from its path");
     }
     Ok(())
 }
