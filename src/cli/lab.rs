@@ -177,3 +177,34 @@ fn print(summary: &Summary) -> std::io::Result<()> {
     }
     say(format_args!("  world hash      {}", summary.hash))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_report_stays_until_the_run_is_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.html");
+        std::fs::write(&path, "a longer, earlier page").unwrap();
+        let file = ReportFile::open(&path, None).unwrap();
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), "a longer, earlier page");
+        file.write("new").unwrap();
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), "new");
+    }
+
+    #[test]
+    fn a_path_that_cannot_or_must_not_be_written_is_refused_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let trace = folder.path().join("trace.txt");
+        std::fs::write(&trace, "1 rtt=5").unwrap();
+        for (name, why) in [
+            ("missing/run.html", "cannot write"),
+            (".", "cannot write"),
+            ("./trace.txt", "would overwrite the trace"),
+        ] {
+            let error = ReportFile::open(&folder.path().join(name), Some(&trace)).err().unwrap();
+            assert!(error.to_string().contains(why), "{name}: {error}");
+        }
+    }
+}

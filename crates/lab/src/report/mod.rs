@@ -175,10 +175,11 @@ fn escape(text: &str) -> String {
     entities.into_iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
 }
 
-/// The least of 1, 2 and 5 times a power of ten that is `at_least` or more.
+/// The least of 1, 2 and 5 times a power of ten, from 0.001, that is `at_least` or more.
 fn round_step(at_least: f64) -> f64 {
-    let steps = (-4..12).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
-    steps.into_iter().find(|&step| step >= at_least).unwrap_or(at_least)
+    let powers = (0..16).map(|power| 10u64.pow(power));
+    let mut steps = powers.flat_map(|power| [1, 2, 5].map(|digit| (digit * power) as f64 / 1000.0));
+    steps.find(|&step| step >= at_least).unwrap_or(at_least)
 }
 
 /// A number with up to three decimals and no trailing zero.
