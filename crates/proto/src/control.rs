@@ -35,8 +35,8 @@ pub struct Build {
     pub game: String,
     /// [`Game::VERSION`].
     pub version: u32,
-/// [`SIMULATION_VERSION`](foretick_shared_sim::SIMULATION_VERSION).
-pub simulation: u32,
+    /// [`SIMULATION_VERSION`](foretick_shared_sim::SIMULATION_VERSION).
+    pub simulation: u32,
     /// A checksum of the declared fields.
     pub fields: u32,
     /// Whether the `determinism` feature is on.
@@ -49,7 +49,8 @@ impl Build {
         let schemas = record::encode(&(Schema::of::<G::Input>(), Schema::of::<G::State>()));
         Self {
             game: G::NAME.to_owned(),
-            version: G::VERSION, simulation: foretick_shared_sim::SIMULATION_VERSION,
+            version: G::VERSION,
+            simulation: foretick_shared_sim::SIMULATION_VERSION,
             fields: crc32fast::hash(&schemas.expect("a schema is plain data")),
             determinism: foretick_shared_sim::DETERMINISM,
         }
@@ -69,8 +70,11 @@ impl Build {
                 self.version, other.version
             )
         } else if self.simulation != other.simulation {
-format!("another version of Foretick's simulation: {ours} has {} and {theirs} has {}", self.simulation, other.simulation)
-} else if self.fields != other.fields {
+            format!(
+                "another version of Foretick's simulation: {ours} has {} and {theirs} has {}",
+                self.simulation, other.simulation
+            )
+        } else if self.fields != other.fields {
             format!(
                 "another version of {game:?}: {ours} and {theirs} declare different replicated fields"
             )
@@ -328,7 +332,7 @@ mod tests {
             other(Build { version: 4, ..build() }).contains("server has 3 and the client has 4")
         );
         assert!(other(Build { simulation: 2, ..build() }).contains("simulation"));
-assert!(other(Build { fields: 8, ..build() }).contains("different replicated fields"));
+        assert!(other(Build { fields: 8, ..build() }).contains("different replicated fields"));
         assert!(other(Build { determinism: false, ..build() }).contains("off in the client"));
         assert!(
             refusal(b"foretick\x09\x00 whatever follows")

@@ -163,6 +163,13 @@ impl Frames {
 
     /// Keeps the decoded frame as that of tick `at`.
     pub fn keep(&mut self, at: i64) {
+        let sizes = (self.decoded.entries.len(), self.decoded.lanes.len());
         self.ring.swap(Tick(at as u32), &mut self.decoded);
+        // Grown by doubling, the ring would hold up to twice the memory that it uses.
+        let Frame { entries, lanes, .. } = &mut self.decoded;
+        entries.clear();
+        lanes.clear();
+        entries.reserve_exact(sizes.0.next_multiple_of(8));
+        lanes.reserve_exact(sizes.1.next_multiple_of(64));
     }
 }

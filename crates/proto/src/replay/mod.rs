@@ -27,7 +27,7 @@ const MAGIC: &[u8; 16] = b"foretick replay\n";
 pub struct Head {
     /// The game that played it.
     pub build: Build,
-    
+
     /// The room's rates.
     pub pace: Pace,
     /// The tick before the first.

@@ -72,8 +72,8 @@ pub struct Baselines {
     age_class: usize,
     /// One over the newer and the older gap.
     per_tick: [i64; 2],
-    /// The ticks to carry a velocity forward, and the same for a change of velocity, in 16ths.
-    reach: [i64; 2],
+    /// For each guess, how much of the newer and of the older step it adds to the latest sample.
+    weights: [[i32; 2]; GUESSES.len()],
 }
 
 impl Baselines {
@@ -81,14 +81,22 @@ impl Baselines {
     pub fn new(ages: Ages) -> Self {
         let [age, newer, older] = ages.gaps().map(i64::from);
         let inverse = |gap: i64| 4096i64.checked_div(gap).unwrap_or(0);
-        let bend = if older > 0 { 16 * age * (age + newer) / (newer + older) } else { 0 };
+        let per_tick = [inverse(newer), inverse(older)];
+        // A velocity is carried forward by the age, and a bend by about its square.
+        let bend =
+            if older > 0 { (16 * age * (age + newer) / (newer + older)).min(4096) } else { 0 };
+        let weights = GUESSES.map(|[new, old, curve, first, second]| {
+            let (new, old) = if older > 0 { (new, old) } else { (new + old, 0) };
+            let weight = |sixteenths: i64, per_tick: i64, own: i64| {
+                ((sixteenths * per_tick + (own << 16)) >> 7) as i32
+            };
+            [
+                weight(16 * age * new + bend * curve, per_tick[0], first),
+                weight(16 * age * old - bend * curve, per_tick[1], second),
+            ]
+        });
         let age_class = [2, 3, 5, 7, 11, 19].iter().filter(|&&limit| age >= limit).count();
-        Self {
-            ages,
-            age_class,
-            per_tick: [inverse(newer), inverse(older)],
-            reach: [16 * age, bend.min(4096)],
-        }
+        Self { ages, age_class, per_tick, weights }
     }
 
     /// The ages to look up. Where there are fewer than three, the oldest stands in.
@@ -118,17 +126,22 @@ impl ViewLane {
 
 /// How one lane has been moving.
 #[derive(Clone, Copy)]
-pub(super) struct Motion {
+pub(super) struct Motion<'a> {
     lane: ViewLane,
     latest: i32,
-    /// What [`GUESSES`] are made of, with 16 fraction bits.
-    terms: [i64; 5],
+    /// The newer and the older step between its baselines.
+    steps: [i64; 2],
+    baselines: &'a Baselines,
     context: usize,
 }
 
-impl Motion {
+impl<'a> Motion<'a> {
     #[inline]
-    fn new(lane: ViewLane, baselines: &Baselines, [latest, earlier, earliest]: [i32; 3]) -> Self {
+    fn new(
+        lane: ViewLane,
+        baselines: &'a Baselines,
+        [latest, earlier, earliest]: [i32; 3],
+    ) -> Self {
         let steps = [latest.wrapping_sub(earlier), earlier.wrapping_sub(earliest)]
             .map(|step| i64::from(lane.wrap(step)));
         let newer = steps[0] * baselines.per_tick[0];
@@ -138,17 +151,12 @@ impl Motion {
         let width = |value: i64| 64 - (value.unsigned_abs() >> 11).leading_zeros() as usize;
         let (speed, bend) =
             ((width(newer) / 2).min(SHAPE[1] - 1), width(newer - older).min(SHAPE[2] - 1));
-        let [reach, bend_reach] = baselines.reach;
+
         Self {
             lane,
             latest,
-            terms: [
-                newer * reach,
-                older * reach,
-                (newer - older) * bend_reach,
-                steps[0] << 16,
-                steps[1] << 16,
-            ],
+            steps,
+            baselines,
             context: lane.contexts
                 + ((baselines.age_class * SHAPE[1] + speed) * SHAPE[2] + bend) * SHAPE[3],
         }
@@ -156,9 +164,10 @@ impl Motion {
 
     #[inline]
     fn guess(&self, guess: u8) -> i32 {
-        let shares = GUESSES[usize::from(guess) % GUESSES.len()];
-        let sum: i64 = shares.iter().zip(self.terms).map(|(share, term)| share * term).sum();
-        self.latest.wrapping_add(((sum + (1 << 18)) >> 19) as i32)
+        let [newer, older] = self.baselines.weights[usize::from(guess)].map(i64::from);
+        self.latest.wrapping_add(
+            ((newer * self.steps[0] + older * self.steps[1] + (1 << 11)) >> 12) as i32,
+        )
     }
 
     #[inline]
@@ -272,13 +281,13 @@ impl ViewLayout {
         {
             return;
         }
-        let mut before = 0;
+        let (family, mut before) = (FAMILY.as_slice(), 0);
         for ((lane, past), &now) in all() {
             if !calm(lane, past) {
                 let motion = Motion::new(lane, baselines, past);
                 let Choice { guess, code } = book.choice(motion.context + before);
                 let residual = motion.residual(guess, now);
-                FAMILY[usize::from(code)].write(out, residual);
+                family[usize::from(code)].write(out, residual);
                 before = surprise(residual);
             } else if stirred && out.flag(now != past[0]) {
                 out.signed(lane.wrap(now.wrapping_sub(past[0])), if lane.smooth { 5 } else { 1 });
@@ -325,7 +334,7 @@ impl ViewLayout {
         kind: u8,
         past: [&[i32]; 3],
         lanes: &[i32],
-        mut visit: impl FnMut(usize, &Motion, i32),
+        mut visit: impl FnMut(usize, &Motion<'_>, i32),
     ) {
         let mut before = 0;
         for ((lane, past), &now) in

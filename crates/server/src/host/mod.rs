@@ -96,6 +96,7 @@ struct Host<G: Game> {
     setup: PackedSetup,
     game: Arc<G>,
     rooms: Rooms,
+    runtime: tokio::runtime::Handle,
     stats: Arc<Mutex<ServerStats>>,
 }
 
@@ -140,6 +141,7 @@ impl Server {
             setup,
             game,
             rooms: Rooms::default(),
+            runtime: runtime.handle().clone(),
             stats: stats.clone(),
         };
         let thread = std::thread::Builder::new().name("foretick-network".into());

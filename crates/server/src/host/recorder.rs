@@ -109,7 +109,13 @@ mod tests {
     #[test]
     fn a_full_disk_is_an_error_and_what_was_written_still_plays() {
         let head = Head {
-            build: Build { game: "test".into(), version: 1, simulation: 1, fields: 0, determinism: true },
+            build: Build {
+                game: "test".into(),
+                version: 1,
+                simulation: 1,
+                fields: 0,
+                determinism: true,
+            },
             pace: crate::RoomSettings::default().check().unwrap(),
             start: Default::default(),
             seed: 0,

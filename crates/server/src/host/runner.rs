@@ -1,14 +1,15 @@
 //! Drives one room in real time.
 
 use std::collections::VecDeque;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
 use foretick_proto::control::{Farewell, Reason};
 use foretick_shared_sim::{Game, PlayerId};
+use tokio::sync::Notify;
 
-use super::connection::Guest;
+use super::connection::{Guest, Line};
 use super::recorder::Recorder;
 use super::{Host, lock};
 use crate::{Output, Room, RoomStats};
@@ -18,6 +19,28 @@ const BLOCK: usize = 64 << 10;
 /// The least time between two warnings of overload.
 const WARNING_GAP: Duration = Duration::from_secs(5);
 
+type Batch = Vec<(Arc<Line>, Bytes)>;
+
+/// A tick's datagrams cross to the network's thread together. Handing each to quinn from here
+/// would wake that thread once for each, and move each connection's state between two cores.
+#[derive(Default)]
+struct Outbox {
+    batch: Mutex<Batch>,
+    filled: Notify,
+}
+
+async fn send_batches(outbox: Arc<Outbox>) {
+    let mut batch = Batch::new();
+    loop {
+        outbox.filled.notified().await;
+        std::mem::swap(&mut batch, &mut lock(&outbox.batch));
+        for (line, datagram) in batch.drain(..) {
+            // A connection that has failed is noticed by its own task.
+            line.connection.send_datagram(datagram).ok();
+        }
+    }
+}
+
 pub struct Runner<'a, G: Game> {
     host: &'a Host<G>,
     start: Instant,
@@ -25,6 +48,9 @@ pub struct Runner<'a, G: Game> {
     guests: Vec<(PlayerId, Guest)>,
     arrived: VecDeque<(Instant, Bytes)>,
     block: BytesMut,
+    batch: Batch,
+    outbox: Arc<Outbox>,
+    sender: tokio::task::JoinHandle<()>,
     recorder: Option<Recorder>,
     /// What the server's totals already include.
     reported: (RoomStats, usize),
@@ -35,8 +61,12 @@ pub struct Runner<'a, G: Game> {
 impl<'a, G: Game> Runner<'a, G> {
     pub fn new(host: &'a Host<G>) -> Self {
         lock(&host.stats).rooms += 1;
+        let outbox = Arc::<Outbox>::default();
         Self {
             host,
+            batch: Batch::new(),
+            sender: host.runtime.spawn(send_batches(outbox.clone())),
+            outbox,
             start: Instant::now(),
             guests: Vec::new(),
             arrived: VecDeque::new(),
@@ -69,14 +99,20 @@ impl<'a, G: Game> Runner<'a, G> {
             if self.guests.is_empty() {
                 self.admit(&mut room, self.host.rooms.vacate(name, door)?);
             }
-            let Self { guests, block, .. } = self;
+            let Self { guests, block, batch, .. } = self;
             if room
                 .tick(self.start.elapsed(), &mut |_| {}, &mut |output| {
-                    deliver(guests, block, output)
+                    deliver(guests, block, batch, output)
                 })
                 .is_some()
             {
                 self.record(&mut room);
+                // Snapshots that the network's thread has not got to are stale by now.
+                if !self.batch.is_empty() {
+                    std::mem::swap(&mut self.batch, &mut lock(&self.outbox.batch));
+                    self.batch.clear();
+                    self.outbox.filled.notify_one();
+                }
                 self.report(&room, began);
             }
             if room.ended() {
@@ -86,6 +122,7 @@ impl<'a, G: Game> Runner<'a, G> {
     }
 
     pub fn finish(self, farewell: Option<&Farewell>) {
+        self.sender.abort();
         for ((_, guest), farewell) in self.guests.iter().zip(farewell.into_iter().cycle()) {
             guest.end(farewell.clone());
         }
@@ -170,7 +207,12 @@ impl<'a, G: Game> Runner<'a, G> {
     }
 }
 
-fn deliver(guests: &[(PlayerId, Guest)], block: &mut BytesMut, output: Output<'_>) {
+fn deliver(
+    guests: &[(PlayerId, Guest)],
+    block: &mut BytesMut,
+    batch: &mut Batch,
+    output: Output<'_>,
+) {
     let (Output::Datagram(player, bytes) | Output::Message(player, bytes)) = output;
     let Ok(at) = guests.binary_search_by_key(&player, |(player, _)| *player) else { return };
     let guest = &guests[at].1;
@@ -181,6 +223,5 @@ fn deliver(guests: &[(PlayerId, Guest)], block: &mut BytesMut, output: Output<'_
         block.reserve(BLOCK);
     }
     block.extend_from_slice(bytes);
-    // A connection that has failed is noticed by its own task.
-    guest.line.connection.send_datagram(block.split().freeze()).ok();
+    batch.push((guest.line.clone(), block.split().freeze()));
 }

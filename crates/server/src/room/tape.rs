@@ -22,7 +22,7 @@ use super::rewind::Plan;
 pub fn head<G: Game>(settings: &RoomSettings, pace: Pace, setup: &PackedSetup) -> Head {
     Head {
         build: Build::of::<G>(),
-        
+
         pace,
         start: settings.start_tick,
         seed: settings.seed,
@@ -111,9 +111,7 @@ impl<S: Replicate> Tape<S> {
 /// Foretick's simulation.
 pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
     let Head { build, pace, start, seed, .. } = replay.recorded().0.clone();
-    if let Some(difference) =
-        Build::of::<G>().difference(&build, "this program", "the file")
-    {
+    if let Some(difference) = Build::of::<G>().difference(&build, "this program", "the file") {
         return Err(ReplayError::Unsuited(format!(
             "it plays, but cannot be simulated again, being of {difference}"
         )));
