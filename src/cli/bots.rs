@@ -1,6 +1,8 @@
 //! `bots`: headless players, and the figures that they measure.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -8,7 +10,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::desyncs::Desyncs;
-use super::flags::{ClientFlags, LinkFlags, parse_count, parse_seconds};
+use super::flags::{ClientFlags, LinkFlags, parse_count, parse_host, parse_seconds};
 use super::output::{json_line, log_from, print_figures, say};
 use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Rng};
 
@@ -18,13 +20,13 @@ const HEADINGS: &str = "   time     rtt  input buffer  view buffer    late  star
 #[derive(Args)]
 pub(super) struct Connect {
     /// The server's host and port
-    #[arg(long, value_name = "ADDR", default_value_t = ConnectSettings::default().address)]
+    #[arg(long, value_name = "ADDR", default_value_t = ConnectSettings::default().address, value_parser = parse_host)]
     connect: String,
     /// How many bots
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
     count: usize,
     /// How long to play, once all have joined
-    #[arg(long, value_name = "S", default_value = "10", value_parser = parse_seconds)]
+    #[arg(long, value_name = "S", default_value = "10", value_parser = parse_seconds, allow_negative_numbers = true)]
     seconds: Duration,
     /// The room to join
     #[arg(long, value_name = "NAME", default_value_t = ConnectSettings::default().room)]
@@ -47,6 +49,10 @@ pub(super) struct Connect {
 impl Connect {
     pub fn run<G: Game>(self) -> anyhow::Result<()> {
         log_from(tracing::Level::WARN);
+        if let Some(folder) = &self.cache {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot use {} as a folder", folder.display()))?;
+        }
         let mut settings = ConnectSettings::to(self.connect);
         (settings.room, settings.fingerprint, settings.cache) =
             (self.room, self.fingerprint, self.cache);
@@ -77,10 +83,22 @@ pub(super) fn play<G: Game>(
         settings
     })?;
     let (start, mut desyncs) = (bots.stats(), Desyncs::new(&flags.desync_dir));
-    for second in 0..span.as_secs_f64().ceil() as u32 {
+    let (interrupted, mut played, mut heard) =
+        (watch_for_interrupt()?, Duration::ZERO, vec![(0, Duration::ZERO); count]);
+    for second in
+        (0..span.as_secs_f64().ceil() as u32).take_while(|_| !interrupted.load(Ordering::Relaxed))
+    {
         let before = bots.stats();
         bots.play(SECOND.min(span - SECOND * second), |_, notice| desyncs.note(&notice))
             .context("a bot was lost")?;
+        played = span.min(played + SECOND);
+        for (client, heard) in bots
+            .clients()
+            .zip(&mut heard)
+            .filter(|(client, heard)| client.stats().snapshots > heard.0)
+        {
+            *heard = (client.stats().snapshots, played);
+        }
         let figures = (bots.stats() - before).figures();
         if json {
             json_line("second", Line { connected: bots.clients().len(), figures })?;
@@ -91,12 +109,32 @@ pub(super) fn play<G: Game>(
         }
         say(row(second + 1, &figures, &bots))?;
     }
+    // An outage is played through, and only QUIC's timeout ends one. A run must not end in one.
+    if let Some(silence) =
+        heard.iter().map(|&(_, at)| played - at).find(|&silence| silence >= 2 * SECOND)
+    {
+        anyhow::bail!(
+            "a bot was lost: the server at {} has been silent for {} s",
+            settings.address,
+            silence.as_secs()
+        );
+    }
     let figures = (bots.stats() - start).figures();
     if json {
         return Ok(json_line("summary", Line { connected: bots.clients().len(), figures })?);
     }
-    say(format_args!("\n{count} bots played for {} s:", span.as_secs_f64()))?;
+    say(format_args!("\n{} played for {} s:", super::flags::bots(count), played.as_secs_f64()))?;
     Ok(print_figures(&figures)?)
+}
+
+/// Set by Ctrl-C, so that the bots finish their second, give their summary and say goodbye.
+fn watch_for_interrupt() -> std::io::Result<Arc<AtomicBool>> {
+    let (flag, runtime) = (Arc::new(AtomicBool::new(false)), foretick_transport::runtime()?);
+    let set = flag.clone();
+    std::thread::Builder::new().spawn(move || {
+        set.store(runtime.block_on(tokio::signal::ctrl_c()).is_ok(), Ordering::Relaxed)
+    })?;
+    Ok(flag)
 }
 
 fn row<G: Game>(second: u32, figures: &Figures, bots: &Bots<G>) -> String {

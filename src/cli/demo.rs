@@ -15,7 +15,7 @@ pub(super) struct Demo<Flags: Args> {
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
     bots: usize,
     /// How long to play, once all have joined
-    #[arg(long, value_name = "S", default_value = "15", value_parser = parse_seconds)]
+    #[arg(long, value_name = "S", default_value = "15", value_parser = parse_seconds, allow_negative_numbers = true)]
     seconds: Duration,
     /// Print JSON Lines
     #[arg(long)]
@@ -47,9 +47,9 @@ impl<Flags: Args> Demo<Flags> {
             (Some(server.fingerprint()), Some(link), client);
         if !self.json {
             say(format_args!(
-                "{} bots play {} over QUIC, each through a link with\n{}.\n",
-                self.bots,
+                "{}, with {} over QUIC. Each link has\n{}.\n",
                 G::NAME,
+                super::flags::bots(self.bots),
                 describe(&link)
             ))?;
         }

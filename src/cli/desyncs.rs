@@ -22,6 +22,9 @@ impl<'a> Desyncs<'a> {
             return;
         };
         self.seen += 1;
+        if self.seen == MOST_FILES + 1 {
+            tracing::warn!("further desyncs are only counted");
+        }
         if self.seen <= MOST_FILES {
             let path = self.folder.join(format!("tick-{}-{}.desync", desync.tick(), self.seen));
             match std::fs::create_dir_all(self.folder)

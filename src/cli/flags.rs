@@ -14,14 +14,14 @@ pub(super) struct RoomFlags {
     /// Ticks a second
     #[arg(long, value_name = "HZ", default_value_t = RoomSettings::default().tick_rate)]
     tick_rate: u32,
-    /// Snapshots a second [default: the tick rate]
+    /// The least snapshots a second: they go out on every n-th tick [default: every tick]
     #[arg(long, value_name = "HZ")]
     snapshot_rate: Option<u32>,
-    /// The furthest back that a shot is judged
+    /// The furthest back that a shot is judged, and never past 126 ticks
     #[arg(long, value_name = "MS", default_value_t = RoomSettings::default().max_rewind.as_millis() as u64)]
     max_rewind: u64,
     /// How far a player sees, in metres [default: no limit]
-    #[arg(long, value_name = "M")]
+    #[arg(long, value_name = "M", allow_negative_numbers = true)]
     view_distance: Option<f32>,
 }
 
@@ -94,7 +94,7 @@ pub(super) struct ClientFlags {
     /// The frames that may have no snapshot ahead
     #[arg(long, value_name = "PERCENT", default_value_t = ClientSettings::default().starved_percent)]
     starved_goal: f64,
-    /// Ticks between making an input and predicting it
+    /// Ticks between making an input and predicting it, up to one round trip
     #[arg(long, value_name = "TICKS", default_value_t = ClientSettings::default().input_delay)]
     input_delay: u8,
     /// Decides the bots' choices and the link's luck
@@ -126,4 +126,15 @@ pub(super) fn parse_count(text: &str) -> Result<usize, &'static str> {
         .ok()
         .filter(|count| (1..=4096).contains(count))
         .ok_or("expected a whole number from 1 to 4096")
+}
+
+/// A host and a port, which is looked up only when it is used.
+pub(super) fn parse_host(text: &str) -> Result<String, &'static str> {
+    let port = text.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
+    port.map(|_| text.to_owned()).ok_or("expected a host and a port, such as 127.0.0.1:4000")
+}
+
+/// "1 bot" or "2 bots".
+pub(super) fn bots(count: usize) -> String {
+    format!("{count} bot{}", if count == 1 { "" } else { "s" })
 }

@@ -26,7 +26,7 @@ pub(super) struct Experiment<Flags: Args> {
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
     bots: usize,
     /// How long to play, in virtual time; the figures leave out the first 10 s
-    #[arg(long, value_name = "S", default_value = "70", value_parser = parse_seconds)]
+    #[arg(long, value_name = "S", default_value = "70", value_parser = parse_seconds, allow_negative_numbers = true)]
     seconds: Duration,
     /// Change the links during the run: a schedule, a CSV of round trips, or the output of ping
     #[arg(long, value_name = "FILE")]
@@ -103,13 +103,21 @@ impl<Flags: Args> Experiment<Flags> {
             file.write(&page)?;
         }
 
+        // Figures of nothing would look perfect.
+        let playing = lab
+            .players()
+            .any(|player| lab.client(player).is_some_and(|client| client.stats().ticks > 0));
+        anyhow::ensure!(
+            playing || self.seconds < SETTLING,
+            "no bot got to play: too little gets through its link"
+        );
         if self.json {
             return Ok(json_line("summary", lab.summary())?);
         }
         let (seconds, took) = (self.seconds.as_secs_f64(), started.elapsed().as_secs_f64());
         say(format_args!(
-            "{} bots played {} for {seconds} s, at {:.0} times real time,",
-            self.bots,
+            "{} played {} for {seconds} s, at {:.0} times real time,",
+            super::flags::bots(self.bots),
             G::NAME,
             seconds / took
         ))?;

@@ -1,6 +1,6 @@
 //! `server`: a dedicated server.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use clap::Args;
@@ -8,7 +8,7 @@ use foretick_client::ratio;
 use serde_json::json;
 use tokio::time::{Instant, MissedTickBehavior};
 
-use super::flags::{RoomFlags, parse_seconds};
+use super::flags::{RoomFlags, parse_host, parse_seconds};
 use super::output::{json_line, log_from, say};
 use crate::{Game, RoomSettings, Server, ServerSettings, ServerStats};
 
@@ -17,10 +17,10 @@ const SECOND: Duration = Duration::from_secs(1);
 #[derive(Args)]
 pub(super) struct Serve<Flags: Args> {
     /// The UDP address to listen at; port 0 takes a free one
-    #[arg(long, value_name = "ADDR", default_value_t = ServerSettings::default().listen)]
+    #[arg(long, value_name = "ADDR", default_value_t = ServerSettings::default().listen, value_parser = parse_listen)]
     listen: SocketAddr,
     /// Stop after this long [default: when interrupted]
-    #[arg(long, value_name = "S", value_parser = parse_seconds)]
+    #[arg(long, value_name = "S", value_parser = parse_seconds, allow_negative_numbers = true)]
     seconds: Option<Duration>,
     /// The most players in one room
     #[arg(long, value_name = "N", default_value_t = RoomSettings::default().max_players)]
@@ -76,6 +76,11 @@ impl<Flags: Args> Serve<Flags> {
             )),
         }?)
     }
+}
+
+fn parse_listen(text: &str) -> Result<SocketAddr, String> {
+    let found = parse_host(text)?.to_socket_addrs().map_err(|error| error.to_string())?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".into())
 }
 
 fn overrun_percent(now: &ServerStats, before: &ServerStats) -> f64 {

@@ -103,6 +103,22 @@ fn bots_get_a_level_from_the_server_play_it_and_a_killed_server_leaves_a_replay(
 }
 
 #[test]
+fn bots_whose_server_is_killed_fail_with_the_reason() {
+    let server = Running::start(&[]);
+    let mut command = Command::new(BOTS);
+    command.args(["--connect", &server.address, "--count", "1", "--seconds", "6", "--json"]);
+    let mut bots = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(bots.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    drop(server);
+    let output = bots.wait_with_output().unwrap();
+    assert!(
+        output.status.code() == Some(1)
+            && String::from_utf8_lossy(&output.stderr).contains("silent"),
+        "{output:?}"
+    );
+}
+
+#[test]
 fn the_demo_ends_by_itself_with_a_table_and_a_summary() {
     let output = run(FORETICK, &["--bots", "2", "--seconds", "1"]);
     let text = String::from_utf8(output.stdout).unwrap();
@@ -145,6 +161,7 @@ fn each_failure_is_one_line_that_names_its_cause() {
         (SERVER, vec!["--tick-rate", "0"], 2, "tick rate"),
         (BOTS, vec!["--connect", &busy], 1, &busy),
         (BOTS, vec!["--loss", "101"], 2, "loss"),
+        (FORETICK, vec!["lab", "--loss", "100", "--seconds", "11"], 1, "no bot"),
         (FORETICK, vec!["replay", FORETICK], 1, "not a replay"),
     ];
     for (binary, args, code, cause) in cases {

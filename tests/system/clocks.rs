@@ -225,6 +225,11 @@ fn buffers_grow_when_the_link_worsens_and_shrink_when_it_heals() {
 }
 
 #[test]
+fn a_round_trip_too_long_to_play_on_shows_as_late_inputs() {
+    assert_eq!(measure(&mut settled(Link::with_rtt(4000.0), 1), 5.0).clients.late_percent, 100.0);
+}
+
+#[test]
 fn the_packet_rate_does_not_depend_on_the_round_trip() {
     for rtt in [20.0, 300.0] {
         let mut lab = settled(Link::with_rtt(rtt), 1);

@@ -99,6 +99,23 @@ fn a_stand_in_input_is_blamed_on_the_late_input() {
 }
 
 #[test]
+fn a_player_who_ran_on_into_an_outage_is_corrected_with_the_cause() {
+    let (mut lab, link) = (lab(), Link::with_rtt(60.0));
+    let me = lab.add(holding(link, RIGHT)).unwrap();
+    lab.run(seconds(3.0));
+    set_link(&mut lab, me, Link::CUT);
+    lab.run(seconds(6.0));
+    set_link(&mut lab, me, link);
+    lab.run(seconds(1.0));
+    let all = corrections(lab.notices(me));
+    assert!(
+        all[0].distance > 1.0
+            && all.iter().all(|correction| matches!(correction.cause, Cause::LateInput(_))),
+        "{all:?}"
+    );
+}
+
+#[test]
 fn a_shove_while_inputs_are_late_happens_once_and_stays() {
     let (mut lab, link) = (lab(), Link::with_rtt(100.0));
     let me = lab.add(holding(link, RIGHT)).unwrap();
@@ -160,6 +177,7 @@ fn the_test_helper_finds_hidden_state_and_passes_a_sound_game() {
         check_replays::<Toy>(&Switches { hidden_state: true, ..Switches::default() }, 4, 600, 1)
             .unwrap_err();
     assert!(error.to_string().contains("Pawn.at.y"), "{error}");
+    assert!(check_replays::<Toy>(&Switches::default(), 0, 600, 1).is_err());
 }
 
 #[test]

@@ -41,6 +41,16 @@ fn a_moving_player_costs_under_three_bytes_an_update() {
 }
 
 #[test]
+fn a_full_room_settles_into_whole_snapshots() {
+    let (mut lab, me) = crowd(255, net("cable"));
+    let deferred = lab.room_stats().updates_deferred;
+    assert!(
+        watch(&mut lab, me, 0.5).seen_players == 255.0
+            && lab.room_stats().updates_deferred == deferred
+    );
+}
+
+#[test]
 fn on_a_link_that_narrows_snapshots_shrink_and_stay_fresh_and_then_grow_back() {
     let wide = with(Link::with_rtt(60.0), |link| link.jitter_ms = 3.0);
     let (mut lab, me) = crowd(47, wide);

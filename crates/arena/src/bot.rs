@@ -20,6 +20,8 @@ const ON_TARGET: f32 = 2.0;
 /// The most by which it misjudges a target's place, and how close it likes to get, in metres.
 const AIM_ERROR: f32 = 0.7;
 const DISTANCE: f64 = 6.0;
+/// Seconds between two looks at its target.
+const GLANCE: f32 = 0.06;
 
 /// What a bot remembers.
 #[derive(Debug, Default)]
@@ -31,6 +33,8 @@ pub struct Brain {
     /// Seconds until it makes up its mind again, and until it may fire.
     patience: f32,
     trigger: f32,
+    /// Seconds until it looks at its target again.
+    glance: f32,
     /// Whom it aims at, and by how many metres to the left and above it misjudges.
     target: Option<(EntityId, Vec2)>,
 }
@@ -53,19 +57,20 @@ impl Brain {
         (self.patience, self.trigger) = (self.patience - dt, self.trigger - dt);
         if self.patience <= 0.0 {
             self.decide(bot.rng);
+            self.glance = 0.0;
             self.target =
                 if armed && bot.rng.chance(0.7) { pick_target(arena, me, bot) } else { None };
         }
-        let target = self.target.and_then(|(id, error)| {
-            let (_, pose) = arena.shape(&bot.scene().get(id)?.state)?;
-            let distance = me.body.position.distance(pose.position);
-            self.held.movement.y = if distance < DISTANCE { -1.0 } else { self.held.movement.y };
-            Some(
-                aim(me.eye(&arena.setup.player), pose.position)
-                    + (error / distance.max(1.0) as f32).map(f32::to_degrees),
-            )
-        });
-        self.heading = target.unwrap_or(self.heading);
+        self.glance -= dt;
+        if self.glance <= 0.0
+            && let Some((id, error)) = self.target
+        {
+            self.glance = GLANCE;
+            match bot.scene().get(id).and_then(|entity| arena.shape(&entity.state)) {
+                Some((_, pose)) => self.follow(me.eye(&arena.setup.player), pose.position, error),
+                None => self.target = None,
+            }
+        }
 
         let left = Vec2::new(
             libm::remainderf(self.heading.x - self.held.yaw, 360.0),
@@ -76,7 +81,7 @@ impl Brain {
             (libm::remainderf(self.held.yaw + turn.x, 360.0), self.held.pitch + turn.y);
         let shake = either_way(bot.rng, TREMOR);
 
-        let on_target = armed && target.is_some() && left.length() < ON_TARGET;
+        let on_target = armed && self.target.is_some() && left.length() < ON_TARGET;
         let fire = on_target && self.trigger <= 0.0;
         if fire {
             self.trigger = bot.rng.between(0.35, 0.7);
@@ -93,6 +98,14 @@ impl Brain {
             throw: on_target && bot.rng.chance(dt / THROW_EVERY),
             drone: armed && bot.rng.chance(dt / if flying { FLIGHT } else { FLY_EVERY }),
         }
+    }
+
+    fn follow(&mut self, eye: DVec3, target: DVec3, error: Vec2) {
+        let distance = eye.distance(target);
+        if distance < DISTANCE {
+            self.held.movement.y = -1.0;
+        }
+        self.heading = aim(eye, target) + (error / distance.max(1.0) as f32).map(f32::to_degrees);
     }
 
     fn decide(&mut self, rng: &mut Rng) {

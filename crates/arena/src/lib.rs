@@ -63,7 +63,12 @@ impl Game for Arena {
 
     fn new(setup: Setup) -> Result<Self, String> {
         setup.check()?;
-        Ok(Self { level: Level::new(&setup.mesh).map_err(|error| error.to_string())?, setup })
+        let arena =
+            Self { level: Level::new(&setup.mesh).map_err(|error| error.to_string())?, setup };
+        match arena.setup.spawns.iter().find(|&&spawn| arena.has_fallen(spawn)) {
+            Some(spawn) => Err(format!("the spawn point {spawn} is far below the level")),
+            None => Ok(arena),
+        }
     }
 
     fn step(&self, set: &mut [Entity<Thing>], step: &mut Step<Self>) {

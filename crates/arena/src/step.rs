@@ -57,7 +57,7 @@ impl Arena {
         self.setup.spawns[number % self.setup.spawns.len()]
     }
 
-    fn has_fallen(&self, position: DVec3) -> bool {
+    pub(crate) fn has_fallen(&self, position: DVec3) -> bool {
         position.y < self.level.bounds()[0].y - ABYSS
     }
 

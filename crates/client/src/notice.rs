@@ -1,5 +1,7 @@
 //! What a client tells the game.
 
+use std::fmt;
+
 use foretick_shared_sim::{EntityId, Game, Shot, Tick};
 
 use crate::Desync;
@@ -9,7 +11,6 @@ use crate::Desync;
 pub struct EffectId(pub(crate) u64);
 
 /// Something that has happened on a client.
-#[derive(Debug)]
 #[non_exhaustive]
 pub enum Notice<G: Game> {
     /// An event from the server, and the tick that sent it.
@@ -22,6 +23,21 @@ pub enum Notice<G: Game> {
     Shot(Shot),
     /// The server's state differed from the prediction.
     Corrected(Correction),
+}
+
+// Derived, it would ask for `Debug` of the game itself.
+impl<G: Game> fmt::Debug for Notice<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Event(tick, event) => f.debug_tuple("Event").field(tick).field(event).finish(),
+            Self::Effect(id, by, effect) => {
+                f.debug_tuple("Effect").field(id).field(by).field(effect).finish()
+            }
+            Self::Cancelled(id) => f.debug_tuple("Cancelled").field(id).finish(),
+            Self::Shot(shot) => shot.fmt(f),
+            Self::Corrected(correction) => correction.fmt(f),
+        }
+    }
 }
 
 /// Why a prediction was wrong.
@@ -44,7 +60,7 @@ pub struct Correction {
     pub tick: Tick,
     /// Why. When both a late input and something outside had a hand, it is the late input.
     pub cause: Cause,
-    /// The furthest that any entity was out of place, in metres.
+    /// The furthest that any entity was out of place, in metres. A teleport does not count.
     pub distance: f64,
     /// The ticks that were run again.
     pub replayed: u32,

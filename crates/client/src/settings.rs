@@ -11,7 +11,8 @@ pub struct ClientSettings {
     /// The frames that may have no snapshot ahead, in percent, from 0.05 to 50. The default is 1.
     pub starved_percent: f64,
     /// Ticks between making an input and predicting it, up to 30: shorter replays and smaller
-    /// corrections, for a slower response. The default is 0.
+    /// corrections, for a slower response. Any more than a round trip has no effect, since the
+    /// server's answer is shown when it comes. The default is 0.
     pub input_delay: u8,
     /// How long a correction takes to fade. The default is 100 ms.
     pub smoothing: Duration,

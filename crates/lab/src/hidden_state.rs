@@ -30,7 +30,7 @@ struct Played<G: Game> {
 /// a rare desync.
 ///
 /// # Errors
-/// Names the first tick and the fields that came out differently.
+/// Names the first tick and the fields that came out differently, or says that no bot did anything.
 pub fn check_replays<G: Game>(
     setup: &G::Setup,
     bots: u32,
@@ -52,6 +52,7 @@ pub fn check_replays<G: Game>(
         spectator: false,
     });
 
+    let (idle, mut exercised) = (G::Input::default().snapped(), false);
     for _ in 0..ticks {
         let world = simulation.world().entities().to_vec();
         let draw =
@@ -90,6 +91,7 @@ pub fn check_replays<G: Game>(
                 continue;
             };
             played.drain(..played.len().saturating_sub(DEPTH - 1));
+            exercised |= input != idle;
             played.push_back(Played { tick, before, input, after: after.clone() });
             let mut set = played[0].before.clone();
             for Played { tick, input, after, .. } in played.iter() {
@@ -103,5 +105,6 @@ pub fn check_replays<G: Game>(
             }
         }
     }
-    Ok(())
+    let untested = "nothing was tested: no bot made an input on a tick that could be replayed. Does the game have a `Game::bot`?";
+    exercised.then_some(()).ok_or_else(|| LabError(untested.into()))
 }

@@ -76,8 +76,13 @@ impl BitWriter {
     pub fn number(&mut self, value: u32, order: u32) {
         let shifted = u64::from(value) + (1 << order);
         let width = shifted.ilog2();
-        self.put(1 << (width - order), width - order + 1);
-        self.put(shifted - (1 << width), width);
+        let (prefix, rest) = (width - order + 1, shifted - (1 << width));
+        if prefix + width <= CHUNK {
+            self.put(rest << prefix | 1 << (prefix - 1), prefix + width);
+        } else {
+            self.put(1 << (prefix - 1), prefix);
+            self.put(rest, width);
+        }
     }
 
     /// The same for a signed value.

@@ -41,7 +41,7 @@ impl Reader {
     async fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Farewell> {
         self.stream.read_exact(buffer).await.map_err(|error| match error {
             ReadExactError::ReadError(ReadError::ConnectionLost(error)) => explain(&error),
-            _ => Reason::Left.because("the other end closed its stream"),
+            _ => Reason::Left.because("the other end said goodbye"),
         })
     }
 }

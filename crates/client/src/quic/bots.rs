@@ -17,7 +17,8 @@ const SYNC: Duration = Duration::from_secs(30);
 
 /// Clients that play by themselves, with the game's [`Game::bot`]. They share one copy of the level.
 pub struct Bots<G: Game> {
-    playing: Vec<(Client<G>, Pilot<G>)>,
+    /// Each with the time at which it next has something to do.
+    playing: Vec<(Client<G>, Pilot<G>, Instant)>,
 }
 
 impl<G: Game> Bots<G> {
@@ -44,7 +45,7 @@ impl<G: Game> Bots<G> {
             }
             while let Some(client) = joining.front_mut().and_then(Connecting::poll) {
                 joining.pop_front();
-                bots.playing.push((client?, Pilot::new(rng.fork())));
+                bots.playing.push((client?, Pilot::new(rng.fork()), Instant::now()));
                 progress = Instant::now();
             }
             if joining.is_empty() && progress.elapsed() > SYNC {
@@ -66,17 +67,21 @@ impl<G: Game> Bots<G> {
     ) -> Result<(), Farewell> {
         let start = Instant::now();
         while let Some(left) = span.checked_sub(start.elapsed()) {
-            let mut wake = Instant::now() + left.min(NAP);
-            for (number, (client, pilot)) in self.playing.iter_mut().enumerate() {
-                let now = client.start.elapsed();
-                if pilot.take_frame(now) {
-                    client.begin_frame();
+            let (began, mut wake) = (Instant::now(), Instant::now() + left.min(NAP));
+            for (number, (client, pilot, due)) in self.playing.iter_mut().enumerate() {
+                if *due <= began {
+                    let now = client.start.elapsed();
+                    if pilot.take_frame(now) {
+                        client.begin_frame();
+                    }
+                    if let Some(input) = pilot.take_input(&mut client.session, now) {
+                        client.update(&input)?;
+                        std::iter::from_fn(|| client.poll())
+                            .for_each(|notice| heard(number, notice));
+                    }
+                    *due = client.start + pilot.next_due(client);
                 }
-                if let Some(input) = pilot.take_input(&mut client.session, now) {
-                    client.update(&input)?;
-                    std::iter::from_fn(|| client.poll()).for_each(|notice| heard(number, notice));
-                }
-                wake = wake.min(client.start + pilot.next_due(client));
+                wake = wake.min(*due);
             }
             std::thread::sleep(wake.saturating_duration_since(Instant::now()));
         }
@@ -85,7 +90,7 @@ impl<G: Game> Bots<G> {
 
     /// The bots' clients.
     pub fn clients(&self) -> impl ExactSizeIterator<Item = &Client<G>> {
-        self.playing.iter().map(|(client, _)| client)
+        self.playing.iter().map(|(client, ..)| client)
     }
 
     /// The totals of all of them.

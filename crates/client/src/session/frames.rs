@@ -46,11 +46,20 @@ impl Frame {
     /// The entry of a slot. The search starts at `hint`, and leaves it just after the entry.
     #[inline]
     fn find(&self, slot: u32, hint: &mut usize) -> Option<&Entry> {
-        if self.entries.get(*hint).is_none_or(|entry| entry.slot != slot) {
-            *hint = self.entries.binary_search_by_key(&slot, |entry| entry.slot).ok()?;
-        }
+        let entry = match self.entries.get(*hint) {
+            Some(entry) if entry.slot == slot => entry,
+            _ => self.search(slot, hint)?,
+        };
         *hint += 1;
-        Some(&self.entries[*hint - 1])
+        Some(entry)
+    }
+
+    #[inline(never)]
+    fn search(&self, slot: u32, hint: &mut usize) -> Option<&Entry> {
+        let near = self.entries.iter().skip(*hint).take(16).position(|entry| entry.slot == slot);
+        let search = || self.entries.binary_search_by_key(&slot, |entry| entry.slot).ok();
+        *hint = near.map(|ahead| *hint + ahead).or_else(search)?;
+        self.entries.get(*hint)
     }
 
     /// The sample of a slot, if this frame is of tick `at`. Its lanes run on past its own.
@@ -73,6 +82,8 @@ pub struct Frames {
     pub decoded: Frame,
     /// The built-in codebook, and then the newest last.
     books: Vec<(u8, Codebook)>,
+    /// Baselines that have been worked out, each with how far it has read in its three frames.
+    recent: Vec<(Baselines, [usize; 3])>,
 }
 
 impl Frames {
@@ -82,6 +93,7 @@ impl Frames {
             layout,
             ring: TickRing::new(WINDOW as usize),
             decoded: Frame::default(),
+            recent: vec![(Baselines::new(Ages::default()), [0; 3]); 32],
         }
     }
 
@@ -104,7 +116,7 @@ impl Frames {
 
     /// Decodes the rest of a snapshot. Nothing else changes until [`Frames::keep`].
     pub fn decode(&mut self, header: &Header, bits: &mut BitReader<'_>) -> Result<(), Skipped> {
-        let Self { layout, ring, decoded: Frame { set, entries, lanes }, books } = self;
+        let Self { layout, ring, decoded: Frame { set, entries, lanes }, books, recent } = self;
         let (_, book) =
             books.iter().rfind(|(edition, _)| *edition == header.edition).ok_or(Skipped::Stale)?;
         let before =
@@ -115,8 +127,8 @@ impl Frames {
         }
         entries.clear();
         lanes.clear();
-        let (mut baselines, mut frames, mut hints) =
-            (Baselines::new(Ages::default()), [None; 3], [0; 3]);
+        let (mut current, mut frames) = (0, [None; 3]);
+        recent.iter_mut().for_each(|(_, hints)| *hints = [0; 3]);
         Segments::read(bits, |bits, slot, op| {
             let start = lanes.len();
             let (identity, resting) = match op {
@@ -127,24 +139,42 @@ impl Frames {
                     (Some(identity), layout.read_full(bits, identity.kind, &mut lanes[start..]))
                 }
                 Op::Delta(ages) => {
-                    if baselines.ages != ages {
-                        baselines = Baselines::new(ages);
-                        frames = baselines.lookups().map(|age| before(age as u32).ok());
+                    if recent[current].0.ages != ages || frames[0].is_none() {
+                        current = ages.place() % recent.len();
+                        if recent[current].0.ages != ages {
+                            recent[current] = (Baselines::new(ages), [0; 3]);
+                        }
+                        frames = recent[current].0.lookups().map(|age| before(age as u32).ok());
                     }
-                    let mut sample = |n: usize| {
-                        frames[n]
-                            .and_then(|frame: &Frame| frame.sample(0, slot, &mut hints[n]))
-                            .ok_or(Skipped::Stale)
+                    let (baselines, hints) = &mut recent[current];
+                    let [Some(a), Some(b), Some(c)]: [Option<&Frame>; 3] = frames else {
+                        return Err(Skipped::Stale);
                     };
-                    let (a, b, c) = (sample(0)?, sample(1)?, sample(2)?);
-                    lanes.resize(start + layout.width(a.identity.kind), 0);
-                    let past = [a.lanes, b.lanes, c.lanes];
+                    let found = (
+                        a.find(slot, &mut hints[0]),
+                        b.find(slot, &mut hints[1]),
+                        c.find(slot, &mut hints[2]),
+                    );
+                    let (
+                        Some(&Entry { identity: Some(identity), start: first, .. }),
+                        Some(second),
+                        Some(third),
+                    ) = found
+                    else {
+                        return Err(Skipped::Stale);
+                    };
+                    let past = [
+                        &a.lanes[first as usize..],
+                        &b.lanes[second.start as usize..],
+                        &c.lanes[third.start as usize..],
+                    ];
+                    lanes.resize(start + layout.width(identity.kind), 0);
                     (
-                        Some(a.identity),
+                        Some(identity),
                         layout.read_delta(
                             bits,
-                            (book, &baselines),
-                            a.identity.kind,
+                            (book, baselines),
+                            identity.kind,
                             past,
                             &mut lanes[start..],
                         ),

@@ -159,7 +159,9 @@ impl<G: Game> Prediction<G> {
     ) -> Option<Correction> {
         let predicted = self.set(tick).filter(|_| tick <= self.tick);
         let surplus = predicted.map_or(0, |set| truth.raised.wrapping_sub(set.raised) as i32);
-        let correction = predicted.and_then(|set| self.explain(tick, set, truth, status, tracks));
+        // A player who has waited out an outage is corrected from where it stopped.
+        let shown = predicted.or(self.set(self.tick).filter(|_| self.tick > self.confirmed));
+        let correction = shown.and_then(|set| self.explain(tick, set, truth, status, tracks));
         let resume = self.tick.max(tick);
         self.effects.confirm(tick, surplus.min(0).unsigned_abs() as usize);
         self.effects.doubt(resume + i64::from(self.pace.ticks(GRACE_MS)));
@@ -207,7 +209,7 @@ impl<G: Game> Prediction<G> {
             {
                 cause
             }
-            None if predicted != truth => {
+            None if predicted != truth && tick <= self.tick => {
                 let (client, server) = (Saved::of(predicted), Saved::of(truth));
                 Cause::Desync(Box::new(Desync {
                     build: Build::of::<G>(),
@@ -224,13 +226,14 @@ impl<G: Game> Prediction<G> {
             _ => return None,
         };
         let apart = pairs().filter_map(|(ours, theirs)| {
-            Some(ours.state.position()?.distance(theirs?.state.position()?))
+            let theirs = theirs.filter(|theirs| theirs.life() == ours.life())?;
+            Some(ours.state.position()?.distance(theirs.state.position()?))
         });
         Some(Correction {
             tick: short(tick),
             cause,
             distance: apart.fold(0.0, f64::max),
-            replayed: (self.tick - tick) as u32,
+            replayed: (self.tick - tick).max(0) as u32,
         })
     }
 }

@@ -18,6 +18,19 @@ struct Base {
     lanes: Vec<i32>,
 }
 
+impl Base {
+    #[cold]
+    fn save(frames: &Frames, at: i64, slot: u32) -> Option<Box<Self>> {
+        let Sample { identity, resting, lanes, .. } = frames.get(at)?.sample(at, slot, &mut 0)?;
+        Some(Box::new(Self {
+            at,
+            identity,
+            resting,
+            lanes: lanes[..frames.layout.width(identity.kind)].to_vec(),
+        }))
+    }
+}
+
 /// In the masks, bit `n` stands for the snapshot `n` ticks before the newest.
 #[derive(Default)]
 struct Track {
@@ -148,23 +161,12 @@ impl Tracks {
             (aged(i64::from(WINDOW) - ticks), &self.frames, self.newest);
         let shift = |mask: u128| if ticks < WINDOW.into() { mask << ticks } else { 0 };
         self.tracks.retain_mut(|track| {
-            let left = youngest((track.shown | track.gone) & leaving);
+            let left = (track.shown | track.gone) & leaving;
             (track.shown, track.gone) = (shift(track.shown), shift(track.gone));
-            if let Some(age) = left {
-                let at = newest - i64::from(age);
-                let needed = (track.shown | track.gone) >> (WINDOW - 16) == 0;
-                let sample = frames
-                    .get(at)
-                    .filter(|_| needed)
-                    .and_then(|frame| frame.sample(at, track.slot, &mut 0));
-                track.base = sample.map(|Sample { at, identity, resting, lanes }| {
-                    Box::new(Base {
-                        at,
-                        identity,
-                        resting,
-                        lanes: lanes[..frames.layout.width(identity.kind)].to_vec(),
-                    })
-                });
+            if (track.shown | track.gone) >> (WINDOW - 16) != 0 && left != 0 {
+                track.base = None;
+            } else if let Some(age) = youngest(left) {
+                track.base = Base::save(frames, newest - i64::from(age), track.slot);
             }
             track.shown | track.gone != 0 || track.base.is_some()
         });
@@ -283,15 +285,12 @@ impl<S: Replicate> Outsiders<S> for Tracks {
             std::mem::take(&mut self.positions),
             std::mem::replace(&mut self.positions_fresh, true),
         );
-        let kind = |sample: &Sample<'_>| {
-            &self.frames.layout.schema.kinds[usize::from(sample.identity.kind)]
-        };
         if !fresh {
             let mut hint = 0;
             positions.clear();
             positions.extend(self.tracks.iter().enumerate().filter_map(|(index, track)| {
                 let sample = self.newest_sample(track, &mut hint)?;
-                Some((kind(&sample).view_position(sample.lanes)?, index))
+                Some((self.frames.layout.position(sample.identity.kind, sample.lanes)?, index))
             }));
         }
         let close =

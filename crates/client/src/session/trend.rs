@@ -1,4 +1,7 @@
-//! Notices when transits climb or fall steadily, as they do when the server runs slow.
+//! Notices when transits climb steadily, as those of snapshots do when the server runs slow.
+//!
+//! A steady fall is left to the floor. Trailing it costs only delay, while a wrong guess at one
+//! would make everything late.
 
 /// The packets in one block, of which the least transit is kept.
 const BLOCK: usize = 12;
@@ -44,12 +47,12 @@ impl Trend {
             slopes[..count].iter().all(|slope| slope * sign > LEAST_SLOPE)
         };
         // A step shows in one pair of blocks only. Going back to normal takes less proof than leaving it.
-        let slope = if self.slope != 0.0 && all(2, -self.slope.signum()) {
+        let slope = if self.slope > 0.0 && all(2, -1.0) {
             0.0
-        } else if all(3, 1.0) || all(3, -1.0) {
+        } else if all(3, 1.0) {
             let mut sorted = slopes;
             sorted.sort_by(f64::total_cmp);
-            (self.slope + sorted[1]).clamp(-MOST_SLOPE, MOST_SLOPE)
+            (self.slope + sorted[1]).min(MOST_SLOPE)
         } else {
             return false;
         };

@@ -91,7 +91,12 @@ impl Frame {
 
 /// The whole stretch, and beside it the moment of the largest error.
 pub fn html(points: &[Point]) -> String {
-    let Some(worst) = points.iter().max_by(|a, b| a.error().total_cmp(&b.error())) else {
+    // Where all is exact, the end of the longest life has the most to show.
+    let lives = points.chunk_by(|a, b| a.server.life == b.server.life);
+    let ranked = lives.flat_map(|life| life.iter().map(|point| (point, life.len())));
+    let Some((worst, _)) =
+        ranked.max_by(|a, b| a.0.error().total_cmp(&b.0.error()).then(a.1.cmp(&b.1)))
+    else {
         return "<p>There is no path to draw: it drives no entity with a <code>position</code>.</p>"
             .into();
     };
@@ -113,7 +118,7 @@ pub fn html(points: &[Point]) -> String {
     let (stretch, moment) = match worst.error() {
         0.0 => (
             "The last stretch of the run",
-            "Close up, a dot a tick. Every prediction was exact.".to_owned(),
+            "Close up, a dot a tick. Every prediction of this position was exact.".to_owned(),
         ),
         error => (
             "The stretch of the run that was predicted worst",

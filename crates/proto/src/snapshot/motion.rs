@@ -1,6 +1,7 @@
 //! One watched entity's record: each lane guessed from earlier samples, and the error coded.
 
-use foretick_shared_sim::replicate::Schema;
+use foretick_shared_sim::glam::DVec3;
+use foretick_shared_sim::replicate::{Kind, Lane, Schema};
 
 use super::codebook::{Choice, Codebook};
 use super::codes::{FAMILY, class_of};
@@ -50,6 +51,14 @@ impl Ages {
         (ages[0] != 0).then_some(Self(ages))
     }
 
+    /// A place for it in a small cache.
+    #[inline]
+    pub fn place(self) -> usize {
+        let [age, newer, older] = self.gaps();
+        (age + 7 * newer + 19 * older) as usize
+    }
+
+    #[inline]
     pub(super) fn gaps(self) -> [u32; 3] {
         let [a, b, c] = self.0.map(u32::from);
         [a, b.saturating_sub(a), c.saturating_sub(b)]
@@ -73,7 +82,7 @@ pub struct Baselines {
     /// One over the newer and the older gap.
     per_tick: [i64; 2],
     /// For each guess, how much of the newer and of the older step it adds to the latest sample.
-    weights: [[i32; 2]; GUESSES.len()],
+    weights: [[i64; 2]; GUESSES.len()],
 }
 
 impl Baselines {
@@ -88,7 +97,7 @@ impl Baselines {
         let weights = GUESSES.map(|[new, old, curve, first, second]| {
             let (new, old) = if older > 0 { (new, old) } else { (new + old, 0) };
             let weight = |sixteenths: i64, per_tick: i64, own: i64| {
-                ((sixteenths * per_tick + (own << 16)) >> 7) as i32
+                (sixteenths * per_tick + (own << 16)) >> 7
             };
             [
                 weight(16 * age * new + bend * curve, per_tick[0], first),
@@ -103,7 +112,7 @@ impl Baselines {
     #[inline]
     pub fn lookups(&self) -> [i64; 3] {
         let [a, b, c] = self.ages.0;
-        [a, b.max(a), c.max(b).max(a)].map(i64::from)
+        [a.into(), b.max(a).into(), c.max(b).max(a).into()]
     }
 }
 
@@ -142,8 +151,8 @@ impl<'a> Motion<'a> {
         baselines: &'a Baselines,
         [latest, earlier, earliest]: [i32; 3],
     ) -> Self {
-        let steps = [latest.wrapping_sub(earlier), earlier.wrapping_sub(earliest)]
-            .map(|step| i64::from(lane.wrap(step)));
+        let step = |to: i32, from: i32| i64::from(lane.wrap(to.wrapping_sub(from)));
+        let steps = [step(latest, earlier), step(earlier, earliest)];
         let newer = steps[0] * baselines.per_tick[0];
         let older =
             if baselines.per_tick[1] == 0 { newer } else { steps[1] * baselines.per_tick[1] };
@@ -164,7 +173,7 @@ impl<'a> Motion<'a> {
 
     #[inline]
     fn guess(&self, guess: u8) -> i32 {
-        let [newer, older] = self.baselines.weights[usize::from(guess)].map(i64::from);
+        let [newer, older] = self.baselines.weights[usize::from(guess)];
         self.latest.wrapping_add(
             ((newer * self.steps[0] + older * self.steps[1] + (1 << 11)) >> 12) as i32,
         )
@@ -185,7 +194,7 @@ fn surprise(residual: i32) -> usize {
 /// A lane that has been still. One bit says that all such lanes of an entity still are.
 #[inline]
 fn calm(lane: ViewLane, past: [i32; 3]) -> bool {
-    !lane.smooth || (past[0] == past[1] && past[1] == past[2])
+    !lane.smooth | ((past[0] ^ past[1]) | (past[1] ^ past[2]) == 0)
 }
 
 /// The lanes that onlookers get of each kind, and the coding of them.
@@ -194,6 +203,8 @@ pub struct ViewLayout {
     /// The schema that it came from.
     pub schema: Schema,
     kinds: Vec<Vec<ViewLane>>,
+    /// For each kind and each axis of its position, the lane and the size of its step.
+    axes: Vec<[Option<(usize, f64)>; 3]>,
     pub(super) contexts: usize,
 }
 
@@ -201,7 +212,7 @@ impl ViewLayout {
     /// The layout of a schema.
     pub fn new(schema: Schema) -> Self {
         let mut contexts = 0;
-        let mut lane = |(_, lane): (usize, &foretick_shared_sim::replicate::Lane)| {
+        let mut lane = |(_, lane): (usize, &Lane)| {
             let view = ViewLane {
                 spare: 32 - u32::from(lane.view_bits()),
                 smooth: lane.blends(),
@@ -212,7 +223,14 @@ impl ViewLayout {
         };
         let kinds =
             schema.kinds.iter().map(|kind| kind.public().map(&mut lane).collect()).collect();
-        Self { schema, kinds, contexts }
+        let axes = |kind: &Kind| {
+            [0, 1, 2].map(|axis| {
+                let (at, (_, lane)) =
+                    kind.public().enumerate().find(|(_, (_, lane))| lane.axis == Some(axis))?;
+                Some((at, lane.refine(1) * lane.unit))
+            })
+        };
+        Self { axes: schema.kinds.iter().map(axes).collect(), schema, kinds, contexts }
     }
 
     /// The lanes that onlookers get of a kind.
@@ -221,7 +239,15 @@ impl ViewLayout {
         self.kinds[usize::from(kind)].len()
     }
 
-    /// That of the widest kind.
+    /// The position in an onlooker's lanes.
+    #[inline]
+    pub fn position(&self, kind: u8, lanes: &[i32]) -> Option<DVec3> {
+        let [x, y, z] = self.axes[usize::from(kind)];
+        let metres = |(at, step): (usize, f64)| f64::from(lanes[at]) * step;
+        Some(DVec3::new(metres(x?), y.map_or(0.0, metres), z.map_or(0.0, metres)))
+    }
+
+    /// The lanes of the widest kind.
     pub fn widest(&self) -> usize {
         self.kinds.iter().map(Vec::len).max().unwrap_or(0)
     }
@@ -308,7 +334,9 @@ impl ViewLayout {
         let stirred = bits.flag();
         let resting = stirred && bits.flag();
         let unchanged = resting && bits.flag();
-        let (family, mut before) = (FAMILY.as_slice(), 0);
+        // A copy stays in registers.
+        let (mut copy, source) = (*bits, bits);
+        let (family, mut before, bits) = (FAMILY.as_slice(), 0, &mut copy);
         for ((lane, past), now) in self.lanes(kind, past).zip(lanes) {
             *now = if unchanged {
                 past[0]
@@ -324,6 +352,7 @@ impl ViewLayout {
                 past[0]
             };
         }
+        *source = copy;
         resting
     }
 

@@ -37,16 +37,45 @@ impl Op {
         let ages = Ages::from_gaps([(); 3].map(|()| bits.number(2).min(WINDOW)));
         ages.map(Op::Delta).ok_or(Malformed("a baseline is out of range"))
     }
+}
 
-    /// What it costs in a segment of its own, a `gap` of slots after the last, in bits.
-    pub fn bits(self, gap: u32) -> u32 {
-        let own = match self {
-            Op::Delta(ages) => {
-                1 + ages.gaps().into_iter().map(|gap| number_bits(gap, 2)).sum::<u32>()
+/// The ops that a snapshot has spelled out. Entities that were left out of the same snapshots have
+/// the same baselines, so a few ops recur, and a repeat costs only its number.
+struct Spelled {
+    ops: [Op; Segments::SPELLED],
+    count: usize,
+}
+
+impl Spelled {
+    fn new() -> Self {
+        Self { ops: [Op::Full; Segments::SPELLED], count: 0 }
+    }
+
+    fn add(&mut self, op: Op) -> Op {
+        self.ops[self.count % Segments::SPELLED] = op;
+        self.count += 1;
+        op
+    }
+
+    #[inline]
+    fn write(&mut self, out: &mut BitWriter, op: Op) {
+        match self.ops.iter().take(self.count).position(|&known| known == op) {
+            Some(index) => out.number(index as u32 + 1, 2),
+            None => {
+                out.number(0, 2);
+                self.add(op).write(out);
             }
-            _ => 2,
-        };
-        own + 4 + number_bits(gap, (gap | 1).ilog2())
+        }
+    }
+
+    #[inline]
+    fn read(&mut self, bits: &mut BitReader<'_>) -> Result<Op, Malformed> {
+        match bits.number(2).checked_sub(1) {
+            Some(index) => {
+                self.ops.get(index as usize).copied().ok_or(Malformed("it repeats an unknown op"))
+            }
+            None => Op::read(bits).map(|op| self.add(op)),
+        }
     }
 }
 
@@ -56,6 +85,13 @@ pub struct Segments;
 impl Segments {
     /// Slots are held back for a while after use, so there are more of them than entities.
     pub const MAX_SLOTS: usize = 2 * MAX_ENTITIES;
+    /// The ops that can be repeated by number.
+    pub const SPELLED: usize = 27;
+
+    /// About what a segment costs in bits, a `gap` of slots after the last.
+    pub fn bits(gap: u32) -> u32 {
+        8 + number_bits(gap, (gap | 1).ilog2())
+    }
 
     /// Writes `items`, which are in the order of their slots, calling `record` for each.
     #[inline]
@@ -68,17 +104,15 @@ impl Segments {
         let mean_gap = items.last().map_or(0, |last| head(last).0 / items.len() as u32);
         let order = (mean_gap / 2 + 1).ilog2().min(7);
         out.put(order.into(), 3);
-        let (mut next, mut previous) = (0, Op::Full);
+        let (mut next, mut spelled) = (0, Spelled::new());
         for segment in items.chunk_by(|a, b| head(b) == (head(a).0 + 1, head(a).1)) {
             let (slot, op) = head(&segment[0]);
             out.flag(true);
             out.number(slot - next, order);
             out.number(segment.len() as u32 - 1, 0);
-            if out.flag(op != previous) {
-                op.write(out);
-            }
+            spelled.write(out, op);
             segment.iter().for_each(|item| record(out, item));
-            (next, previous) = (slot + segment.len() as u32, op);
+            next = slot + segment.len() as u32;
         }
         out.flag(false);
     }
@@ -93,16 +127,14 @@ impl Segments {
         mut record: impl FnMut(&mut BitReader<'_>, u32, Op) -> Result<(), E>,
     ) -> Result<(), E> {
         let order = bits.take(3) as u32;
-        let (mut next, mut op) = (0, Op::Full);
+        let (mut next, mut spelled) = (0, Spelled::new());
         while bits.flag() {
             let first = next + u64::from(bits.number(order));
             next = first + u64::from(bits.number(0)) + 1;
             if next > Self::MAX_SLOTS as u64 {
                 return Err(Malformed("a slot is out of range").into());
             }
-            if bits.flag() {
-                op = Op::read(bits)?;
-            }
+            let op = spelled.read(bits)?;
             for slot in first..next {
                 bits.check()?;
                 record(bits, slot as u32, op)?;

@@ -14,6 +14,9 @@ const MOST_WAITING: usize = 1024;
 
 /// Makes the folder if need be, and checks that files can be made in it.
 pub fn prepare(folder: &Path) -> io::Result<()> {
+    if folder.is_file() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
     fs::create_dir_all(folder)?;
     fs::remove_file(create(folder, "probe")?.0)
 }

@@ -8,8 +8,8 @@ use super::history::History;
 
 /// Examples taken in a tick: many at first, to learn fast, and then a few, to keep up.
 const EXAMPLES: [usize; 2] = [128, 4];
-/// The examples after which learning slows down.
-const LEARNED: usize = 100_000;
+/// The ticks after which learning slows down.
+const LEARNED: u64 = 720;
 /// Contexts fitted in a tick, in the same two phases.
 const FITTED: [usize; 2] = [12, 1];
 /// The ages to learn, one or two from each class of age.
@@ -26,7 +26,7 @@ pub struct Books {
     editions: [Option<(u8, Codebook)>; 2],
     /// The message that carries the latest edition.
     pub message: Option<Vec<u8>>,
-    examples: usize,
+
     /// Ticks of training in all, and at the latest edition.
     trained: u64,
     published_at: u64,
@@ -41,7 +41,7 @@ impl Books {
             built_in: Codebook::built_in(&history.layout),
             editions: [None, None],
             message: None,
-            examples: 0,
+
             trained: 0,
             published_at: 0,
             moving: Vec::new(),
@@ -64,7 +64,7 @@ impl Books {
             return false;
         }
         self.trained += 1;
-        let phase = usize::from(self.examples >= LEARNED);
+        let phase = usize::from(self.trained > LEARNED);
         let interval = pace.interval.get() as u8;
         for _ in 0..EXAMPLES[phase].min(2 * self.moving.len()) {
             let track = &history.tracks[self.moving[self.rng.below(self.moving.len())] as usize];
@@ -82,7 +82,6 @@ impl Books {
                     track.lanes(history.frame),
                 );
             }
-            self.examples += 1;
         }
         let (number, latest) =
             self.editions[0].as_ref().map_or((0, &self.built_in), |(number, book)| (*number, book));

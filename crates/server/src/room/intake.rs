@@ -26,8 +26,9 @@ struct Arrival {
 pub struct Intake {
     log: InputLog,
     status: Status,
-    /// Whether any input has been used. Until then none counts as late.
-    playing: bool,
+    /// The packets still to come before ticks count as late, unless an input is used first. A client
+    /// needs a round trip to find the clock, and one that never does should not look perfect.
+    grace: u32,
     beat: Option<u16>,
     arrivals: [Option<Arrival>; MAX_ECHOES],
     /// Ticks from the newest snapshot that a packet acks to its newest input, smoothed.
@@ -39,7 +40,7 @@ impl Intake {
         Self {
             log: InputLog::new(pace),
             status: Status::default(),
-            playing: false,
+            grace: pace.ticks(2000) as u32,
             beat: None,
             arrivals: [None; MAX_ECHOES],
             lag: None,
@@ -86,7 +87,7 @@ impl Intake {
         if advance <= 0 {
             return;
         }
-        self.beat = Some(beat);
+        (self.beat, self.grace) = (Some(beat), self.grace.saturating_sub(1));
         if self.arrivals[MAX_ECHOES - 1].is_some() {
             self.arrivals[0] = None;
             self.arrivals.rotate_left(1);
@@ -104,8 +105,10 @@ impl Intake {
         let resolved = self.log.resolve(layout, tick, &mut status.used);
         status.stand_in_age =
             if resolved.stand_in || after_gap { 0 } else { status.stand_in_age.saturating_add(1) };
-        self.playing |= status.used.behind < REPEATED as u8;
-        if self.playing {
+        if status.used.behind < REPEATED as u8 {
+            self.grace = 0;
+        }
+        if self.grace == 0 {
             status.played = status.played.wrapping_add(1);
             status.stand_ins = status.stand_ins.wrapping_add(resolved.stand_in.into());
             stats.player_ticks += 1;

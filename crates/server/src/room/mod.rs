@@ -319,6 +319,7 @@ impl<G: Game> Room<G> {
                 Ok(bytes) => control::frame(&ToClient::Event(self.world().tick(), bytes)),
                 Err(error) => {
                     tracing::error!("an event was not sent: {error}");
+                    self.stats.events_dropped += 1;
                     continue;
                 }
             };

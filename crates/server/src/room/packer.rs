@@ -52,48 +52,56 @@ impl Packer {
         let (start, end) = (out.bits(), limit * 8);
         let room = end.saturating_sub(start);
 
-        let all = self.needs.len() * SMALLEST <= room
-            && self.choose(history, book, room, None)
-            && self.write(out) <= end;
-        if !all {
-            self.rank(history, view, eye, room / SMALLEST);
-            // The cost of naming the slots is only known once they are chosen, so estimate it from
-            // above, and cut further in the rare case that this falls short.
-            for share in [8, 7, 5, 2, 0] {
-                out.truncate(start);
-                let gap = history.tracks.len() * 48 / room.max(48);
-                self.choose(history, book, room * share / 8, Some(gap as u32));
-                self.chosen.sort_unstable_by_key(|(need, _)| need.slot);
-                if self.write(out) <= end {
-                    break;
+        if self.needs.len() * SMALLEST <= room {
+            let head = |need: &Need| (need.slot, need.op);
+            Segments::write(out, &self.needs, head, |out, need| {
+                if out.bits() <= end {
+                    let record = self.records.get(history, book, need.slot, need.op);
+                    self.records.copy(record, out);
                 }
+            });
+            if out.bits() <= end {
+                view.sent_all(&self.needs);
+                return 0;
+            }
+        }
+        view.disband(&mut self.needs);
+        self.rank(history, view, eye, room / SMALLEST);
+        // The cost of naming the slots is only known once they are chosen, so estimate it, and
+        // cut further if that falls short.
+        for share in [8, 7, 5, 3, 1, 0] {
+            out.truncate(start);
+            let gap = history.tracks.len() * 48 / room.max(48);
+            self.choose(history, book, room * share / 8, gap as u32);
+            self.chosen.sort_unstable_by_key(|(need, _)| need.slot);
+            if self.write(out) <= end {
+                break;
             }
         }
         self.chosen.iter().for_each(|&(need, _)| view.sent(need));
         self.needs.len() - self.chosen.len()
     }
 
-    /// Takes needs in order until `room` bits are used, and says whether that was all of them.
-    /// With a `gap` it allows for each being a segment of its own.
+    /// Takes needs in order until `room` bits are used. It allows for each being a segment of its
+    /// own, a `gap` of slots after the last.
     #[inline]
     fn choose<S: Replicate>(
         &mut self,
         history: &History<S>,
         book: (u8, &Codebook),
         room: usize,
-        gap: Option<u32>,
-    ) -> bool {
+        gap: u32,
+    ) {
         self.chosen.clear();
         let mut used = 4;
         for &need in &self.needs {
             let record = self.records.get(history, book, need.slot, need.op);
-            used += (record.length + gap.map_or(0, |gap| need.op.bits(gap))) as usize;
+            used += (record.length + Segments::bits(gap)) as usize;
             if used > room {
-                return false;
+                return;
             }
             self.chosen.push((need, record));
         }
-        true
     }
 
     /// Puts the `most` urgent needs first: the near and the long unsent.

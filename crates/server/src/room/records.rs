@@ -20,7 +20,7 @@ pub struct Records {
     stamp: u32,
     pool: Vec<u8>,
     scratch: BitWriter,
-    baselines: Baselines,
+    baselines: Vec<Baselines>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -38,7 +38,7 @@ impl Records {
             stamp: 0,
             pool: Vec::new(),
             scratch: BitWriter::default(),
-            baselines: Baselines::new(Ages::default()),
+            baselines: vec![Baselines::new(Ages::default()); 128],
         }
     }
 
@@ -82,6 +82,7 @@ impl Records {
         record
     }
 
+    #[inline(never)]
     fn code<S: Replicate>(
         &mut self,
         history: &History<S>,
@@ -95,18 +96,13 @@ impl Records {
             (Identity::of(&track.entity), track.changed < frame, track.lanes(frame));
         out.clear();
         if let Op::Delta(ages) = op {
-            if self.baselines.ages != ages {
-                self.baselines = Baselines::new(ages);
+            let place = ages.place() % self.baselines.len();
+            let baselines = &mut self.baselines[place];
+            if baselines.ages != ages {
+                *baselines = Baselines::new(ages);
             }
-            let past = self.baselines.lookups().map(|age| track.lanes(frame - age));
-            history.layout.write_delta(
-                out,
-                (book, &self.baselines),
-                identity.kind,
-                past,
-                resting,
-                lanes,
-            );
+            let past = baselines.lookups().map(|age| track.lanes(frame - age));
+            history.layout.write_delta(out, (book, baselines), identity.kind, past, resting, lanes);
         } else {
             history.layout.write_full(out, identity, resting, lanes);
         }

@@ -87,7 +87,8 @@ impl Plan {
         self.picks.clear();
         let since = (history.frame - view.frame).min(WINDOW.into()) as u32;
         let oldest = WINDOW as u8 - 1;
-        for known in &view.known {
+        let herd = view.herd.slots.iter().map(|slot| view.herd.known(slot));
+        for known in view.known.iter().copied().chain(herd) {
             let [shown, gone] =
                 [known.shown, known.gone].map(|mask| mask.checked_shl(since).unwrap_or(0));
             // For a moment that the client did not name, the true history stands in.

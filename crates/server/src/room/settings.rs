@@ -77,10 +77,14 @@ impl RoomSettings {
                 "the snapshot rate must be from {least} to the tick rate of {rate}, not {wanted}"
             ));
         };
-        if !(1..=MOST_PLAYERS).contains(&self.max_players) || self.max_spectators > MOST_PLAYERS {
-            return refuse(format!(
-                "max players must be from 1 to {MOST_PLAYERS}, and max spectators from 0"
-            ));
+        for (what, most, least) in
+            [("players", self.max_players, 1), ("spectators", self.max_spectators, 0)]
+        {
+            if !(least..=MOST_PLAYERS).contains(&most) {
+                return refuse(format!(
+                    "max {what} must be from {least} to {MOST_PLAYERS}, not {most}"
+                ));
+            }
         }
         if let Some(metres) = self.view_distance.filter(|metres| !(0.01..=1e6).contains(metres)) {
             return refuse(format!(

@@ -32,6 +32,8 @@ counts! {
     inputs_dropped,
     /// Inputs that had a value out of range.
     inputs_clamped,
+    /// Events that the rules sent and nobody got, since they were too large or did not serialise.
+    events_dropped,
     /// Snapshots sent.
     snapshots,
     /// Updates of entities that did not fit their snapshot and waited for a later one.

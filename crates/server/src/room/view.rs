@@ -25,10 +25,29 @@ pub struct Known {
     pub drawn: bool,
 }
 
+const IN_HERD: u32 = u32::MAX;
+
+/// The moving entities that have been in exactly the complete snapshots. That is most of them, and
+/// they share one record and one choice of baselines.
+#[derive(Default)]
+pub struct Herd {
+    pub slots: Slots,
+    rested: Slots,
+    /// The snapshots that met every need.
+    shown: u128,
+}
+
+impl Herd {
+    pub fn known(&self, slot: u32) -> Known {
+        let rested = self.rested.has(slot);
+        Known { shown: self.shown, slot, rested, drawn: true, ..Known::default() }
+    }
+}
+
 /// Something that the next snapshot should say.
 #[derive(Clone, Copy)]
 pub struct Need {
-    /// Its place in [`View::known`].
+    /// Its place in [`View::known`], or [`IN_HERD`].
     pub at: u32,
     pub slot: u32,
     pub op: Op,
@@ -40,6 +59,7 @@ pub struct View {
     pub near: Near,
     /// In the order of their slots.
     pub known: Vec<Known>,
+    pub herd: Herd,
     pub frame: i64,
     /// The slots whose present value the client has acked.
     pub settled: Slots,
@@ -93,18 +113,35 @@ impl View {
         let mut old = self.known.iter().peekable();
         // Neighbours mostly have the same baselines.
         let mut chosen = (0, Op::Full);
+        self.herd.shown = age(self.herd.shown);
+        let herd_op = Ages::choose(self.herd.shown & acked).map_or(Op::Full, Op::Delta);
         spare.clear();
         needs.clear();
         for index in 0..history.tracks.len().div_ceil(64) {
             let (near, woken) = (self.near.word(history, index), self.woken.word(index));
+            let herd = self.herd.slots.word(index);
+            if near | woken | herd == 0
+                && old.peek().is_none_or(|known| known.slot as usize / 64 != index)
+            {
+                continue;
+            }
+            let lively = near & history.lively.word(index);
             let listed = old.clone().take_while(|known| known.slot as usize / 64 == index);
             let listed = listed.fold(0, |word, known| word | 1 << (known.slot % 64));
             let settled = self.settled.word_mut(index);
-            for slot in in_word(index, listed | woken | (near & !*settled)) {
+            for slot in in_word(index, listed | woken | herd | (near & !*settled)) {
                 let (track, bit) = (&history.tracks[slot as usize], 1 << (slot % 64));
+                if herd & lively & bit != 0 && can_see(track) {
+                    needs.push(Need { at: IN_HERD, slot, op: herd_op });
+                    continue;
+                }
                 let mut known = match old.next_if(|known| known.slot == slot) {
                     Some(known) => {
                         Known { shown: age(known.shown), gone: age(known.gone), ..*known }
+                    }
+                    None if herd & bit != 0 => {
+                        self.herd.slots.set(slot, false);
+                        self.herd.known(slot)
                     }
                     None => Known {
                         slot,
@@ -136,6 +173,16 @@ impl View {
                         (known.gone & acked).trailing_zeros() >= known.shown.trailing_zeros();
                     known.drawn.then_some(Op::Gone)
                 };
+                if op == Some(herd_op)
+                    && lively & bit != 0
+                    && (known.shown, known.gone, known.drawn) == (self.herd.shown, 0, true)
+                    && known.priority == 0.0
+                {
+                    self.herd.slots.set(slot, true);
+                    self.herd.rested.set(slot, known.rested);
+                    needs.push(Need { at: IN_HERD, slot, op: herd_op });
+                    continue;
+                }
                 if let Some(op) = op {
                     needs.push(Need { at: spare.len() as u32, slot, op });
                 }
@@ -150,6 +197,25 @@ impl View {
         if self.known.capacity() > 1024.max(4 * self.known.len()) {
             self.known.shrink_to(2 * self.known.len());
         }
+    }
+
+    /// Gives each of the herd a record of its own, since not all of them will be sent.
+    pub fn disband(&mut self, needs: &mut [Need]) {
+        if needs.iter().all(|need| need.at != IN_HERD) {
+            return;
+        }
+        self.known.extend(self.herd.slots.iter().map(|slot| self.herd.known(slot)));
+        self.known.sort_unstable_by_key(|known| known.slot);
+        self.herd.slots.clear();
+        for need in needs {
+            need.at = self.known.partition_point(|known| known.slot < need.slot) as u32;
+        }
+    }
+
+    /// Notes that the latest frame's snapshot meets every need.
+    pub fn sent_all(&mut self, needs: &[Need]) {
+        self.herd.shown |= 1;
+        needs.iter().filter(|need| need.at != IN_HERD).for_each(|&need| self.sent(need));
     }
 
     /// Notes that the latest frame's snapshot meets a need.

@@ -1,6 +1,6 @@
 //! What each lane means, and the arithmetic that follows from it.
 
-use glam::{DVec3, DVec4};
+use glam::DVec4;
 use serde::{Deserialize, Serialize};
 
 use super::Replicate;
@@ -116,17 +116,6 @@ impl Kind {
         for (lane, out) in self.lanes.iter().zip(out) {
             *out = if lane.owner { 0.0 } else { view.next().map_or(0.0, |&v| lane.refine(v)) };
         }
-    }
-
-    /// The position in an onlooker's lanes.
-    pub fn view_position(&self, view: &[i32]) -> Option<DVec3> {
-        let mut axes = [None; 3];
-        for ((_, lane), &value) in self.public().zip(view) {
-            if let Some(axis) = lane.axis.and_then(|axis| axes.get_mut(usize::from(axis))) {
-                axis.get_or_insert(lane.refine(value) * lane.unit);
-            }
-        }
-        axes[0].map(|_| DVec3::from_array(axes.map(|axis| axis.unwrap_or(0.0))))
     }
 
     /// Turns `to` into the way there from `from`: the shortest, and zero where lanes do not blend.
