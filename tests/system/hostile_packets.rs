@@ -20,7 +20,7 @@ pub fn packet(newest: Tick, acked: Tick, input: PackedInput) -> Vec<u8> {
     ticks.clone().for_each(|tick| log.insert(tick, input));
     let header = InputHeader {
         beat: newest.0 as u16,
-        acks: Some(Acks { newest: acked, earlier: u32::MAX }),
+        acks: Some(Acks { newest: acked, earlier: u32::MAX, held_ms: 0 }),
         edition: 0,
     };
     header.write(&mut out, &InputLayout::of::<Pad>(), &log, ticks);

@@ -98,6 +98,15 @@ fn random_loss_alone_does_not_throttle_and_a_longer_path_hardly_does() {
 }
 
 #[test]
+fn acks_that_wait_for_a_slow_tick_are_not_taken_for_a_queue() {
+    let mut lab = lab_with(Switches::default(), |room| room.tick_rate = 20);
+    let me = lab.add(holding(Link::with_rtt(60.0), RIGHT).frame_rate(20.2)).unwrap();
+    lab.set_speed(Some(me), 1.001);
+    lab.run(seconds(60.0));
+    assert_eq!(lab.room_stats().snapshots, lab.room_stats().ticks);
+}
+
+#[test]
 fn a_room_that_is_behind_sheds_snapshots_and_no_input() {
     let mut lab = lab();
     let me = lab.add(holding(Link::with_rtt(100.0), RIGHT)).unwrap();

@@ -17,6 +17,8 @@ pub struct Acks {
     pub newest: Tick,
     /// Bit `n` stands for the tick `n + 1` before it.
     pub earlier: u32,
+    /// How long the newest has waited for this packet, in milliseconds. That is no part of the link.
+    pub held_ms: u16,
 }
 
 /// What an input packet says besides its inputs.
@@ -48,8 +50,9 @@ impl InputHeader {
         out.put(self.beat.into(), 16);
         out.put(self.edition.into(), EDITION_BITS);
         out.flag(self.acks.is_some());
-        if let Some(Acks { newest, earlier }) = self.acks {
+        if let Some(Acks { newest, earlier, held_ms }) = self.acks {
             out.put((newest.0 as u16).into(), 16);
+            out.number(held_ms.into(), 4);
             if out.flag(earlier != u32::MAX) {
                 out.put(earlier.into(), 32);
             }
@@ -102,6 +105,7 @@ impl InputHeader {
         let (beat, edition) = (bits.take(16) as u16, bits.take(EDITION_BITS) as u8);
         let acks = bits.flag().then(|| Acks {
             newest: now.nearest(bits.take(16) as u16),
+            held_ms: bits.number(4) as u16,
             earlier: if bits.flag() { bits.take(32) as u32 } else { u32::MAX },
         });
         let header = Self { beat, acks, edition };
@@ -169,7 +173,7 @@ mod tests {
         }
         let header = InputHeader {
             beat: 65_535,
-            acks: Some(Acks { newest: newest - 20, earlier: 0xF0F0 }),
+            acks: Some(Acks { newest: newest - 20, earlier: 0xF0F0, held_ms: 300 }),
             edition: 3,
         };
         let (mut out, mut got) = (BitWriter::default(), Vec::new());

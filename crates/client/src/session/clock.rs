@@ -59,7 +59,7 @@ impl Clock {
         let dt = pace.dt();
         Self {
             dt,
-            lateness: Lateness::new(dt, goal),
+            lateness: Lateness::new(dt, 1, goal),
             lead: (tick as f64) * dt - now,
             synced: false,
             now,

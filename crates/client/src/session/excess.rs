@@ -76,19 +76,16 @@ impl Excess {
 
     /// The blocks from before a calm spell that is too long to be luck.
     fn healed(&self) -> usize {
-        let mut level = 0;
         let is_healed = |&start: &usize| {
-            level = self.worst[start].max(level);
-            [6, 24].map(|span| start.min(span)).into_iter().any(|span| {
-                let worse = self
-                    .worst
-                    .range(start - span..start)
-                    .filter(|&&worst| worst > level + WORSE)
-                    .count();
+            let level = self.worst.range(start..).max().map_or(0, |level| level + WORSE);
+            [6, 24, 96].map(|span| start.min(span)).into_iter().any(|span| {
+                let worse =
+                    self.worst.range(start - span..start).filter(|&&worst| worst > level).count();
                 odds(worse, span, self.worst.len() - start) < UNLIKELY
             })
         };
-        (1..self.worst.len()).rev().take(48).find(is_healed).unwrap_or(0)
+        let spells = [4, 6, 9, 13, 18, 26, 40, 64, 100].into_iter();
+        spells.filter_map(|calm| self.worst.len().checked_sub(calm)).find(is_healed).unwrap_or(0)
     }
 
     /// The blocks from before a bad spell that is too long to be one hiccup.

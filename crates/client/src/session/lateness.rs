@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use super::excess::{BIN, Excess};
 use super::trend::Trend;
 
-/// The packets over which the floor is the least transit.
+/// The most packets over which the floor is the least transit.
 const FLOOR_PACKETS: usize = 64;
 /// This many packets in a row, all slower than usual, mean that the floor has risen.
 const SHIFT_PACKETS: usize = 12;
@@ -37,6 +37,8 @@ struct Arrival {
 
 pub struct Lateness {
     dt: f64,
+    /// The packets over which the floor is the least transit.
+    window: usize,
     pub trend: Trend,
     /// The latest arrivals. The last [`SHIFT_PACKETS`] are not in the history yet.
     recent: VecDeque<Arrival>,
@@ -55,11 +57,13 @@ pub struct Lateness {
 }
 
 impl Lateness {
-    /// For ticks of `dt` seconds, of which a share `goal` may be late.
-    pub fn new(dt: f64, goal: f64) -> Self {
+    /// For ticks of `dt` seconds, of which a share `goal` may be late, with a packet
+    /// every `interval` ticks.
+    pub fn new(dt: f64, interval: u32, goal: f64) -> Self {
         let (trend, recent, excess) = (Trend::default(), VecDeque::new(), Excess::new(dt, goal));
         Self {
             dt,
+            window: (FLOOR_PACKETS / interval as usize).max(SHIFT_PACKETS + 4),
             trend,
             recent,
             floor: 0.0,
@@ -88,7 +92,7 @@ impl Lateness {
     pub fn observe(&mut self, now: f64, transit: f64, mut waiting: Waiting) {
         let transit = transit - self.trend.at(now);
         self.seen += 1;
-        if self.recent.len() == FLOOR_PACKETS {
+        if self.recent.len() == self.window {
             self.recent.pop_front();
         }
         let least = |count| {
@@ -107,7 +111,7 @@ impl Lateness {
         self.floor = floor;
         let settled = self.recent.len().checked_sub(SHIFT_PACKETS + 1).map(|at| self.recent[at]);
         let mut due = settled.is_some_and(|arrival| self.record(arrival));
-        if self.recent.len() > FLOOR_PACKETS / 2 {
+        if self.recent.len() > self.window / 2 {
             self.doubted.clear();
         } else if self.doubted.first().is_some_and(|first| floor < first.floor + self.dt / 2.0) {
             // The floor is back already, so that was a long clump and no step.
@@ -165,11 +169,13 @@ impl Lateness {
     }
 
     fn judge(&mut self) {
-        if self.recent.len() == FLOOR_PACKETS {
-            let mut over: [f64; FLOOR_PACKETS] =
-                std::array::from_fn(|at| self.recent[at].transit - self.recent[at].floor);
+        if self.recent.len() == self.window {
+            let over = &mut [0.0; FLOOR_PACKETS][..self.window];
+            over.iter_mut()
+                .zip(&self.recent)
+                .for_each(|(over, arrival)| *over = arrival.transit - arrival.floor);
             self.usual =
-                over.select_nth_unstable_by(FLOOR_PACKETS * 3 / 5, f64::total_cmp).1.max(BIN);
+                over.select_nth_unstable_by(self.window * 3 / 5, f64::total_cmp).1.max(BIN);
         }
         let pending = self.recent.iter().filter(|_| self.excess.is_new());
         let waits = pending.map(|arrival| {
@@ -209,14 +215,14 @@ mod tests {
     #[test]
     fn the_share_that_is_late_follows_the_goal() {
         for goal in [0.005, 0.05] {
-            let share = feed(&mut Lateness::new(DT, goal), 600, 0.05, 0.1);
+            let share = feed(&mut Lateness::new(DT, 1, goal), 600, 0.05, 0.1);
             assert!((0.4 * goal..1.1 * goal).contains(&share), "{share} for {goal}");
         }
     }
 
     #[test]
     fn a_step_moves_the_floor_and_leaves_the_margin() {
-        let mut lateness = Lateness::new(DT, 0.005);
+        let mut lateness = Lateness::new(DT, 1, 0.005);
         feed(&mut lateness, 20, 0.015, 0.019);
         feed(&mut lateness, 1, 0.1, 0.104);
         assert!((0.103..0.106).contains(&lateness.target().unwrap()), "{:?}", lateness.target());
@@ -226,7 +232,7 @@ mod tests {
 
     #[test]
     fn an_outage_is_not_buffered_for() {
-        let mut lateness = Lateness::new(DT, 0.005);
+        let mut lateness = Lateness::new(DT, 1, 0.005);
         feed(&mut lateness, 20, 0.015, 0.019);
         observe(&mut lateness, 0.016, 300);
         let (now, waiting) =

@@ -196,7 +196,7 @@ impl<G: Game> Session<G> {
             due.filter(|&tick| tick <= last).for_each(|tick| self.run(tick));
         }
         self.prediction.effects.expire(self.prediction.tick);
-        (self.clock.beat != beat).then(|| self.write_packet())
+        (self.clock.beat != beat).then(|| self.write_packet(seconds))
     }
 
     fn run(&mut self, tick: i64) {
@@ -222,10 +222,13 @@ impl<G: Game> Session<G> {
         }
     }
 
-    fn write_packet(&mut self) -> &[u8] {
+    fn write_packet(&mut self, now: f64) -> &[u8] {
         let Tracks { newest, received, frames, .. } = &self.tracks;
-        let acks = (*received != 0)
-            .then_some(Acks { newest: Tick(*newest as u32), earlier: (received >> 1) as u32 });
+        let acks = (*received != 0).then_some(Acks {
+            newest: Tick(*newest as u32),
+            earlier: (received >> 1) as u32,
+            held_ms: ((now - self.view_clock.arrived) * 1000.0) as u16,
+        });
         let header = InputHeader { beat: self.clock.beat, acks, edition: frames.edition() };
         let unacked =
             (self.acked + 1..=self.made.unwrap_or(self.acked)).rev().map(|tick| Tick(tick as u32));

@@ -13,6 +13,8 @@ pub struct ViewClock {
     /// Local time less the server time that is drawn, less the trend.
     delay: Option<f64>,
     now: f64,
+    /// When the newest snapshot came.
+    pub arrived: f64,
     /// The ticks by which an entity's updates are further apart than the snapshots, smoothed.
     sparseness: f64,
     /// The drawn moment. It never goes back, and lies on 256ths of a tick, as claims do.
@@ -23,9 +25,10 @@ impl ViewClock {
     pub fn new(pace: Pace, goal: f64) -> Self {
         Self {
             pace,
-            lateness: Lateness::new(pace.dt(), goal),
+            lateness: Lateness::new(pace.dt(), pace.interval.get(), goal),
             delay: None,
             now: 0.0,
+            arrived: 0.0,
             sparseness: 0.0,
             moment: f64::MIN,
         }
@@ -40,6 +43,7 @@ impl ViewClock {
             now - tick as f64 * dt,
             Waiting { ticks, spread: dt, least: 0.0 },
         );
+        self.arrived = now;
         self.sparseness += (unsent - self.sparseness) * 0.05;
     }
 

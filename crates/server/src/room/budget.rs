@@ -15,7 +15,7 @@ const PERIOD: f64 = 0.2;
 const QUEUE: f64 = 0.02;
 /// Bytes a second that any client gets.
 const FLOOR: f64 = 1500.0;
-/// A whole snapshot brings an entity up to date for half the bytes of a partial one. So snapshots
+/// A whole snapshot brings an entity up to date for fewer bytes than a partial one. So snapshots
 /// first get fewer, down to this many a second, and only then smaller.
 const SLOWEST: f64 = 20.0;
 /// Periods after which a delay that backing off has not drained is put down to a longer path.

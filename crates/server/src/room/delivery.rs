@@ -63,7 +63,10 @@ impl Delivery {
             }
         }
         if let Some(round_trip) = round_trip {
-            self.budget.round_trip(now, round_trip);
+            self.budget.round_trip(
+                now,
+                round_trip.saturating_sub(Duration::from_millis(acks.held_ms.into())),
+            );
         }
     }
 
