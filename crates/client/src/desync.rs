@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use foretick_proto::control::Build;
+use foretick_proto::control::{Build, Pace};
 use foretick_proto::input_log::PackedInput;
 use foretick_proto::record::{self, SMALL};
 use foretick_proto::snapshot::Identity;
@@ -143,6 +143,9 @@ impl Desync {
             Build::of::<G>().difference(&this.build, "this program", "the file")
         {
             return Err(DesyncError(difference));
+        }
+        if !(1..=Pace::MAX_TICK_RATE).contains(&this.tick_rate) {
+            return Err(DesyncError(format!("it has a tick rate of {}", this.tick_rate)));
         }
         let (mut set, mut stepper) = (this.start.restore(), Stepper::new(this.tick_rate));
         for (&lanes, after) in this.inputs.iter().zip(1..) {

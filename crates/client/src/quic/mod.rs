@@ -68,7 +68,7 @@ impl ConnectSettings {
     }
 }
 
-/// A client on its way into a room. Dropping it gives up.
+/// A client on its way into a room. If it is dropped, the client leaves as soon as it is in.
 pub struct Connecting<G: Game> {
     outcome: mpsc::Receiver<Result<Joined<G>, Farewell>>,
     settings: ClientSettings,

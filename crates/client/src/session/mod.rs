@@ -54,7 +54,7 @@ pub struct Buffers {
     pub view: Duration,
 }
 
-/// A client in a room.
+/// What a client in a room knows: its exact states, its buffers and its counts.
 pub struct Session<G: Game> {
     settings: ClientSettings,
     welcome: Welcome,
@@ -85,6 +85,7 @@ pub struct Session<G: Game> {
 
 impl<G: Game> Session<G> {
     /// The session of a client that has just been welcomed.
+    #[doc(hidden)]
     pub fn new(game: Arc<G>, welcome: Welcome, settings: ClientSettings, now: Duration) -> Self {
         let (Welcome { player, pace, .. }, tick) = (welcome, i64::from(welcome.tick.0));
         Self {
@@ -176,12 +177,14 @@ impl<G: Game> Session<G> {
     }
 
     /// When the next tick is due.
+    #[doc(hidden)]
     pub fn next_due(&self) -> Duration {
         span(self.clock.next_due())
     }
 
     /// Takes the input of the frame at `now` and runs the ticks that are due. Returns a datagram
     /// to send, if there is one.
+    #[doc(hidden)]
     pub fn update(&mut self, now: Duration, input: &G::Input) -> Option<&[u8]> {
         let (seconds, beat) = (now.as_secs_f64(), self.clock.beat);
         self.stats.seconds = now.saturating_sub(self.started).as_secs_f64();
@@ -239,6 +242,7 @@ impl<G: Game> Session<G> {
     }
 
     /// Begins the frame at `now`: chooses the moment to draw, and counts it.
+    #[doc(hidden)]
     pub fn begin_frame(&mut self, now: Duration) {
         self.reconcile(now.as_secs_f64());
         self.drawn_at = now.as_secs_f64();
@@ -293,6 +297,7 @@ impl<G: Game> Session<G> {
     }
 
     /// What to draw in the frame that [`Session::begin_frame`] began.
+    #[doc(hidden)]
     pub fn scene(&mut self) -> &Scene<G::State> {
         let mut scene = std::mem::take(&mut self.scene);
         self.compose(&mut scene);
@@ -301,6 +306,7 @@ impl<G: Game> Session<G> {
     }
 
     /// Has the game's bot choose an input, from what this client knows.
+    #[doc(hidden)]
     pub fn think(&mut self, brain: &mut G::Brain, rng: &mut Rng) -> G::Input {
         let (mut scene, dt) = (std::mem::take(&mut self.scene), self.dt() as f32);
         let draw = |scene: &mut _| self.compose(scene);
@@ -313,11 +319,13 @@ impl<G: Game> Session<G> {
     }
 
     /// Lets every event be polled, since the connection has ended and nothing more will be drawn.
+    #[doc(hidden)]
     pub fn release_events(&mut self) {
         self.settings.hold_events = false;
     }
 
     /// The next thing that has happened.
+    #[doc(hidden)]
     pub fn poll(&mut self) -> Option<Notice<G>> {
         let (drawn, hold) = (self.drawn, self.settings.hold_events);
         let reached = |(tick, _): &mut (Tick, _)| {

@@ -23,6 +23,7 @@ impl<G: Game> Session<G> {
     ///
     /// # Errors
     /// If it is malformed. The driver should then end the connection.
+    #[doc(hidden)]
     pub fn receive_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Farewell> {
         let malformed =
             |error: Malformed| Reason::Malformed.because(format!("the server sent a {error}"));
@@ -60,6 +61,7 @@ impl<G: Game> Session<G> {
     ///
     /// # Errors
     /// If it ends the connection, or is malformed.
+    #[doc(hidden)]
     pub fn receive_message(&mut self, body: &[u8]) -> Result<(), Farewell> {
         let malformed = |error| {
             Reason::Malformed.because(format!("the server sent a malformed message: {error}"))
