@@ -176,6 +176,21 @@ fn an_entity_passes_between_interpolated_and_predicted_without_a_jump() {
 }
 
 #[test]
+fn an_entity_that_leaves_the_set_out_of_view_is_drawn_again_when_it_returns() {
+    let mut lab = lab_with(Switches::default(), |room| room.view_distance = Some(5.0));
+    let [me, other] = [(); 2].map(|()| lab.add(holding(net("cable"), Pad::default())).unwrap());
+    lab.run(seconds(2.0));
+    let id = lab.world().entity_of(other).unwrap().id();
+    lab.edit(move |world| assert!(world.predict(me, id)));
+    lab.run(seconds(0.5));
+    lab.edit(move |world| world.stop_predicting(me, id));
+    lab.run(seconds(0.5));
+    lab.edit(move |world| teleport(world, other, Vec2::ONE));
+    lab.run(seconds(0.5));
+    assert!(lab.scene(me).unwrap().get(id).is_some());
+}
+
+#[test]
 fn a_set_is_bounded_and_what_does_not_fit_still_exists() {
     let (mut lab, mut frame) = (lab(), 0);
     let script = move |_, _: &_| {

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use foretick_proto::snapshot::Identity;
+use foretick_proto::snapshot::{Identity, WINDOW};
 use foretick_shared_sim::game::{MAX_SET_ENTITIES, Set};
 use foretick_shared_sim::replicate::{Kind, MAX_LANES, pack_into};
 use foretick_shared_sim::{Entity, EntityId, Replicate};
@@ -47,8 +47,9 @@ pub struct Sources<'a, S> {
 #[derive(Default)]
 pub struct Display {
     fades: Vec<Fade>,
-    /// Entities that ended while predicted. The snapshots still hold their past, which is not drawn again.
-    retired: VecDeque<EntityId>,
+    /// Entities that ended while predicted, each with the tick. The snapshots still hold their past,
+    /// which is not drawn again.
+    retired: VecDeque<(EntityId, i64)>,
     before: Vec<Pose>,
 }
 
@@ -100,7 +101,11 @@ impl Display {
             finish(identity, &mut lanes, true);
         }
         if let Some(moment) = from.moment {
-            let watched = |id| wanted(id) && !from.is_predicted(id) && !self.retired.contains(&id);
+            let watched = |id| {
+                wanted(id)
+                    && !from.is_predicted(id)
+                    && self.retired.iter().all(|&(ended, at)| ended != id || moment.at >= at as f64)
+            };
             from.tracks.draw(moment, watched, |identity, lanes| finish(identity, lanes, false));
         }
     }
@@ -120,6 +125,7 @@ impl Display {
 
     /// Notes that the server's set has gone from `old` to `new`.
     pub fn retire<S>(&mut self, old: &Set<S>, new: &Set<S>, tracks: &Tracks) {
+        self.retired.retain(|&(_, at)| tracks.newest - at < WINDOW.into());
         for entity in old
             .entities
             .iter()
@@ -128,7 +134,7 @@ impl Display {
             if self.retired.len() == MOST_RETIRED {
                 self.retired.pop_front();
             }
-            self.retired.push_back(entity.id());
+            self.retired.push_back((entity.id(), tracks.newest));
         }
     }
 

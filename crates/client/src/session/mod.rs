@@ -41,6 +41,9 @@ use crate::{ClientSettings, ClientStats, Notice};
 
 /// With no word from the server, the player keeps moving for this many seconds and then waits.
 const BLIND: f64 = 0.5;
+/// The most seconds that it runs ahead of the server's word. An input that has been sent stands, so
+/// this is also the longest that it can have to wait for the server to catch up.
+const FURTHEST: f64 = 2.0;
 
 /// What a client keeps in hand against the link's faults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -192,7 +195,8 @@ impl<G: Game> Session<G> {
         self.reconcile(seconds);
         let due = self.clock.advance(seconds, std::mem::take(&mut self.punctual));
         if !due.is_empty() && !self.welcome.spectator && self.status.is_some() {
-            let usual = (self.clock.round_trip() + self.clock.margin() + BLIND) / self.dt();
+            let usual =
+                (self.clock.round_trip() + self.clock.margin() + BLIND).min(FURTHEST) / self.dt();
             let ahead =
                 (usual as i64 + i64::from(self.welcome.pace.interval.get())).min(MAX_AHEAD.into());
             let last = self.prediction.confirmed + ahead;

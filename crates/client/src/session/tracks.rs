@@ -55,7 +55,7 @@ pub struct News {
 /// A moment to draw, and the snapshots to draw it from.
 #[derive(Clone, Copy)]
 pub struct Moment {
-    at: f64,
+    pub at: f64,
     had: u128,
     /// The ages that are not after the moment.
     past: u128,

@@ -41,9 +41,9 @@ pub struct Budget {
     /// What got through when the link was last full, in bytes a second.
     capacity: f64,
     period: Period,
-    /// The round trip with no queue, and that of the period before, in seconds.
+    /// The round trip with no queue, and those of the periods before, newest first, in seconds.
     base: Option<f64>,
-    previous: f64,
+    previous: [f64; 5],
     /// If the present delay began with a step, the rate from before it.
     before_step: Option<Option<f64>>,
     /// The mean change from one round trip to the next, in seconds.
@@ -114,8 +114,14 @@ impl Budget {
     fn judge(&mut self, rtt: f64, sent: f64, delivered: f64) {
         // Clocks and tick phases drift, so the base creeps up unless it is confirmed.
         let base = self.base.map_or(rtt, |base| rtt.min(base + 0.001 * PERIOD));
+        // A queue starts by growing. A delay that has been level for a second is the path's own.
+        let level = self.rate.is_none()
+            && self.previous.iter().all(|before| (rtt - before).abs() < QUEUE / 2.0);
+        let base = if level && self.queued == 0 { rtt } else { base };
         let (queue, limit) = (rtt - base, QUEUE + 2.0 * self.jitter);
-        let rise = rtt - std::mem::replace(&mut self.previous, rtt);
+        self.previous.rotate_right(1);
+        self.previous[0] = rtt;
+        let rise = rtt - self.previous[1];
         if self.queued == 0 {
             self.before_step = (rise > limit).then_some(self.rate);
         }
