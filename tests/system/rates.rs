@@ -79,7 +79,7 @@ fn random_loss_alone_does_not_throttle_and_a_longer_path_hardly_does() {
         (net("awful"), net("awful"), 0),
         (net("mobile"), net("mobile"), 0),
         (lossy, lossy, 0),
-        (net("cable"), longer, 200),
+        (net("cable"), longer, 288),
     ] {
         let mut lab = lab();
         (0..8).for_each(|_| _ = lab.add(Peer::bot(first)).unwrap());

@@ -276,6 +276,8 @@ impl Arena {
             );
         }
         if input.drone {
+            // The rules grant the drone. Until its player has heard, it must not predict a shot.
+            fighter.reload = fighter.reload.max(ticks(LAST_STAND, step.dt));
             step.effect(id, Effect::DroneSwitch);
         }
     }

@@ -40,12 +40,14 @@ pub struct Budget {
     credit: f64,
     /// What got through when the link was last full, in bytes a second.
     capacity: f64,
+    /// The size of a snapshot on the wire, smoothed.
+    size: f64,
     period: Period,
     /// The round trip with no queue, and those of the periods before, newest first, in seconds.
     base: Option<f64>,
     previous: [f64; 5],
-    /// If the present delay began with a step, the rate from before it.
-    before_step: Option<Option<f64>>,
+    /// Whether the present delay began with a step, on a link that had taken everything.
+    stepped: bool,
     /// The mean change from one round trip to the next, in seconds.
     jitter: f64,
     pub rtt: f64,
@@ -85,6 +87,7 @@ impl Budget {
 
     pub fn spend(&mut self, now: Duration, bytes: usize) {
         self.sent = now;
+        self.size += (bytes as f64 + OVERHEAD - self.size) * 0.2;
         self.period.sent += bytes as f64 + OVERHEAD;
         self.credit = (self.credit - bytes as f64 - OVERHEAD).max(-OVERHEAD);
     }
@@ -118,12 +121,15 @@ impl Budget {
         let level = self.rate.is_none()
             && self.previous.iter().all(|before| (rtt - before).abs() < QUEUE / 2.0);
         let base = if level && self.queued == 0 { rtt } else { base };
-        let (queue, limit) = (rtt - base, QUEUE + 2.0 * self.jitter);
+        // On a narrow link a packet takes a while to get onto the wire, with nothing ahead of it.
+        // Allowing for only part of that gives up some of the capacity for a shorter queue.
+        let crossing = self.rate.map_or(0.0, |_| 0.4 * self.size / self.capacity.max(FLOOR));
+        let (queue, limit) = (rtt - base - crossing, QUEUE + 2.0 * self.jitter);
         self.previous.rotate_right(1);
         self.previous[0] = rtt;
         let rise = rtt - self.previous[1];
         if self.queued == 0 {
-            self.before_step = (rise > limit).then_some(self.rate);
+            self.stepped = rise > limit && self.rate.is_none();
         }
         let share = delivered / sent.max(1.0);
         self.base = Some(base);
@@ -132,23 +138,29 @@ impl Budget {
 
         // A queue grows, overflows or drains. A longer path just stays longer.
         let steady = rise.abs() < limit / 3.0 && (0.85..1.15).contains(&(share / self.usual_share));
-        if let Some(rate) = self.before_step.filter(|_| self.queued > 1 && steady) {
-            (self.base, self.queued, self.rate) = (Some(rtt), 0, rate);
+        if self.stepped && self.queued > 1 && steady {
+            (self.base, self.queued, self.rate) = (Some(rtt), 0, None);
         } else if self.queued > PATIENCE {
             (self.base, self.queued) = (Some(rtt), 0);
-        } else if self.queued > 1 || self.starved > 4 {
+        } else if self.queued > u32::from(self.rate.is_none()) || self.starved > 4 {
             // While the queue drains, what arrives is the capacity, so this does not compound.
             let arriving = (delivered / self.usual_share.max(0.75))
                 .min(self.rate.map_or(f64::MAX, |_| self.capacity * 1.2));
             self.capacity =
                 if self.queued > 2 { arriving.max(self.capacity * 0.8) } else { arriving };
-            self.rate = Some((self.capacity * (0.9 - queue).max(0.6)).max(FLOOR));
+            self.rate = Some((self.capacity * (0.85 - queue).max(0.6)).max(FLOOR));
             self.starved = 0;
         } else if self.queued == 0 {
             self.usual_share += (share.min(1.2) - self.usual_share) * 0.1;
             self.rate = self.rate.and_then(|rate| {
-                let near_capacity = (0.85..1.15).contains(&(rate / self.capacity));
-                let raised = rate * if near_capacity { 1.02 } else { 1.15 };
+                // Quickly back to near the capacity, slowly through it, and then ever faster.
+                let raised = rate
+                    * match rate / self.capacity {
+                        ..0.8 => 1.08,
+                        ..1.05 => 1.015,
+                        ..1.15 => 1.04,
+                        _ => 1.15,
+                    };
                 self.capacity = self.capacity.max(raised / 1.2);
                 (raised < 3.0 * sent).then_some(raised)
             });
