@@ -98,6 +98,11 @@ fn an_entity_that_crosses_the_edge_of_view_again_and_again_returns_whole_and_onc
         lab.step();
     }
     lab.run(seconds(2.0));
+    assert!(
+        lab.summary().view_delay_ms < 240.0,
+        "its absences widened the buffer: {:?}",
+        lab.summary()
+    );
     let frames: Vec<_> = film.take().iter().map(|scene| markers(scene.entities())).collect();
     assert!(
         frames

@@ -135,7 +135,8 @@ impl Tracks {
                 track.gone |= bit;
                 continue;
             };
-            if !track.resting && track.shown != 0 {
+            // One that has been out of view was not kept waiting.
+            if !track.resting && track.shown.trailing_zeros() < track.gone.trailing_zeros() {
                 news.unsent += f64::from(track.shown.trailing_zeros().saturating_sub(usual_gap));
                 moving += 1;
             }
