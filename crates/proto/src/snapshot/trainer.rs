@@ -2,7 +2,7 @@
 
 use super::codebook::{Choice, Codebook};
 use super::codes::{CLASSES, FAMILY, class_of, plain_bits};
-use super::motion::GUESSES;
+use super::motion::{CONTEXTS, GUESSES};
 use super::{Baselines, ViewLayout};
 
 /// A context with fewer examples keeps its choice.
@@ -67,8 +67,13 @@ impl Trainer {
         past: [&[i32]; 3],
         lanes: &[i32],
     ) {
-        self.tallies.resize_with(layout.contexts, Tally::default);
         layout.each_coded((&self.draft, baselines), kind, past, lanes, |context, motion, value| {
+            // Only as far as the lanes that have moved: a tally for every lane would be megabytes.
+            if context >= self.tallies.len() {
+                let length = (context + 1).next_multiple_of(CONTEXTS);
+                self.tallies.reserve_exact(length - self.tallies.len());
+                self.tallies.resize_with(length, Tally::default);
+            }
             let tally = &mut self.tallies[context];
             for (guess, counts) in tally.counts.iter_mut().enumerate() {
                 counts[class_of(motion.residual(guess as u8, value))] += 1;
