@@ -92,10 +92,10 @@ fn input_takes_effect_at_once() {
 
 #[test]
 fn after_inputs_stop_every_client_has_the_servers_bits() {
-    let server =
-        serve_with(Switches { bumping: true, grid: Some((0.5, 2)), ..Switches::default() }, |_| {});
+    let server = serve();
     let (mut clients, mut rng) =
         (["wifi", "mobile", "mobile"].map(|name| join(&server, net(name))), Rng::new(1));
+    clients.iter_mut().for_each(|client| client.send(&Word::Shove(Vec2::ONE)).unwrap());
     let start = server.stats().totals.ticks;
     until(|| {
         clients.iter_mut().for_each(|client| {
@@ -107,16 +107,13 @@ fn after_inputs_stop_every_client_has_the_servers_bits() {
     until(|| {
         clients.iter_mut().for_each(|client| client.update(&Pad::default()).unwrap());
         clients.iter().zip(stopped).all(|(client, stopped)| {
-            client.confirmed().0 - stopped > 60 && client.predicted().1 == client.confirmed().1
+            client.confirmed().0 - stopped > 60
+                && client.stats().replayed_ticks > 0
+                && client.predicted().1 == client.confirmed().1
         })
     });
     let total: ClientStats = clients.iter().map(|client| client.stats()).sum();
-    assert!(
-        total.desyncs == 0
-            && total.outside_corrections + total.late_input_corrections > 0
-            && total.metres > 1.0,
-        "{total:?}"
-    );
+    assert!(total.desyncs == 0 && total.metres > 1.0, "{total:?}");
 }
 
 #[test]
