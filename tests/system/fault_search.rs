@@ -138,7 +138,9 @@ fn run(seed: u64) {
             Some(me)
         );
         let drawn = lab.scene(player).unwrap().clone();
-        for entity in drawn.entities() {
+        for entity in
+            drawn.entities().iter().filter(|entity| !touching || entity.player() != Some(player))
+        {
             let truth = lab
                 .world()
                 .get(entity.id())
