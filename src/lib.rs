@@ -21,7 +21,8 @@ pub use foretick_proto::control::{Farewell, Reason};
 pub use foretick_proto::link::{Link, LinkError};
 pub use foretick_proto::replay::{Replay, ReplayError};
 pub use foretick_server::{
-    RoomSettings, RoomStats, Server, ServerError, ServerSettings, ServerStats, verify_replay,
+    KeyError, Pass, RoomSettings, RoomStats, Server, ServerError, ServerSettings, ServerStats,
+    TokenKey, TokenSigner, verify_replay,
 };
 #[doc(hidden)]
 pub use foretick_shared_sim::derive;
