@@ -128,7 +128,7 @@ pub(super) fn play<G: Game>(
 }
 
 /// Set by Ctrl-C, so that the bots finish their second, give their summary and say goodbye.
-fn watch_for_interrupt() -> std::io::Result<Arc<AtomicBool>> {
+pub(super) fn watch_for_interrupt() -> std::io::Result<Arc<AtomicBool>> {
     let (flag, runtime) = (Arc::new(AtomicBool::new(false)), foretick_transport::runtime()?);
     let set = flag.clone();
     std::thread::Builder::new().spawn(move || {

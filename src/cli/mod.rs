@@ -9,6 +9,8 @@ pub mod bundled;
 mod demo;
 mod desyncs;
 mod flags;
+#[allow(dead_code, reason = "its users are on their way")]
+mod http;
 mod lab;
 mod level;
 mod output;
