@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use foretick::glam::Vec2;
 use foretick::*;
-use foretick_proto::control::{self, Build, Hello, MAX_TO_CLIENT, ToClient, ToServer};
+use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, ToClient, ToServer};
 use foretick_proto::input_log::PackedInput;
 use foretick_transport::{Reader, client_config, client_endpoint, explain, runtime};
 
@@ -220,8 +220,7 @@ async fn dial(server: SocketAddr, hello: &[u8]) -> Result<Raw, Farewell> {
 }
 
 fn hello() -> Vec<u8> {
-    Hello { build: Build::of::<Toy>(), room: "main".into(), name: "raw".into(), spectator: false }
-        .frame()
+    Hello::of::<Toy>("main", "raw", false, None).frame()
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod quic;
 mod session;
 mod settings;
 mod stats;
+mod tether;
 
 pub use desync::{Desync, DesyncError, Reproduction, differences};
 pub use joining::{Joining, Next, Shelf};
@@ -19,3 +20,4 @@ pub use quic::{Bots, Client, ConnectSettings, Connecting, SendError};
 pub use session::{Buffers, Session};
 pub use settings::ClientSettings;
 pub use stats::{ClientStats, Corrections, Figures, ratio};
+pub use tether::Tether;

@@ -60,6 +60,8 @@ counts! {
     replayed_ticks: u64,
     /// Times that the clock skipped ahead, after a stall or an outage.
     resyncs: u64,
+    /// Times that it got its seat back over a new connection.
+    resumes: u64,
     /// Frames drawn.
     frames: u64,
     /// Those with no snapshot ahead of the drawn moment.

@@ -6,6 +6,7 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use foretick_shared_sim::replicate::Schema;
 use foretick_shared_sim::{Game, PlayerId, Tick};
@@ -27,6 +28,11 @@ pub const MAX_TO_SERVER: usize = MAX_EVENT_BYTES + 64;
 pub const MAX_TO_CLIENT: usize = 256 << 10;
 /// The longest name of a player or a room, in characters.
 pub const MAX_NAME: usize = 64;
+/// The longest token, in bytes.
+pub const MAX_TOKEN: usize = 4096;
+/// The longest that a seat is kept for a silent client. A snapshot has 16 bits of its tick, which
+/// at the highest tick rate span a little more than this each way.
+pub const MAX_GRACE: Duration = Duration::from_secs(120);
 
 /// What must be equal at both ends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,8 +96,65 @@ impl Build {
     }
 }
 
-/// A client's first message.
+/// A join token: a JWT from the game's backend. It is a secret, so `Debug` does not show it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Token(String);
+
+impl Token {
+    /// Its text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for Token {
+    fn from(text: &str) -> Self {
+        Self(text.trim().to_owned())
+    }
+}
+
+impl From<String> for Token {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+/// The random secret with which a client gets its seat back.
+#[derive(Clone, Copy, Eq, Serialize, Deserialize)]
+pub struct Ticket(pub [u8; 16]);
+
+impl PartialEq for Ticket {
+    /// As one number, so that the time taken does not tell how much of a guess was right.
+    fn eq(&self, other: &Self) -> bool {
+        u128::from_le_bytes(self.0) ^ u128::from_le_bytes(other.0) == 0
+    }
+}
+
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Ticket(..)")
+    }
+}
+
+/// A client's claim to the seat that it had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resume {
+    /// What the server gave it with the seat.
+    pub ticket: Ticket,
+    /// It rises with each try, so that one that was delayed cannot undo a later one.
+    pub attempt: u32,
+    /// How many of the room's messages it has.
+    pub heard: u64,
+}
+
+/// A client's first message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {
     /// What it was built from.
     pub build: Build,
@@ -101,9 +164,26 @@ pub struct Hello {
     pub name: String,
     /// Whether it only wants to watch.
     pub spectator: bool,
+    /// Its right to join.
+    pub token: Option<Token>,
+    /// Its right to come back.
+    pub resume: Option<Resume>,
 }
 
 impl Hello {
+    /// That of a new client of this program. A token or a room's name that is too long is cut to
+    /// just over the limit, so that the server can say what is wrong with it.
+    pub fn of<G: Game>(room: &str, name: &str, spectator: bool, token: Option<&Token>) -> Self {
+        Self {
+            build: Build::of::<G>(),
+            room: room.chars().take(MAX_NAME + 1).collect(),
+            name: plain(name, MAX_NAME),
+            spectator,
+            token: token.map(|Token(text)| text[..text.ceil_char_boundary(MAX_TOKEN + 1)].into()),
+            resume: None,
+        }
+    }
+
     /// The message, with its length.
     pub fn frame(&self) -> Vec<u8> {
         frame(&(MAGIC, PROTOCOL.to_le_bytes(), self))
@@ -133,6 +213,9 @@ impl Hello {
         if hello.room.is_empty() || plain(&hello.room, MAX_NAME) != hello.room {
             return Err(Reason::Malformed
                 .because(format!("a room's name must be 1 to {MAX_NAME} printable characters")));
+        }
+        if hello.token.as_ref().is_some_and(|token| token.0.len() > MAX_TOKEN) {
+            return Err(Reason::Token.because(format!("the token is over {MAX_TOKEN} bytes long")));
         }
         Ok(Hello { name: plain(&hello.name, MAX_NAME), ..hello })
     }
@@ -193,6 +276,8 @@ pub enum ToServer {
     Ready,
     /// An encoded [`Game::Event`].
     Event(Vec<u8>),
+    /// A receipt: how many of the room's messages it has.
+    Heard(u64),
 }
 
 /// A message from the server.
@@ -215,6 +300,12 @@ pub enum ToClient {
     Event(Tick, Vec<u8>),
     /// A packed [`Codebook`](crate::snapshot::Codebook), and its edition.
     Codebook(u8, Vec<u8>),
+    /// Before the welcome: how to get the seat back, and for how many milliseconds it is kept.
+    Ticket(Ticket, u32),
+    /// A receipt: how many of the client's events the room has.
+    Heard(u64),
+    /// The client has its seat back, and the room has this many of its events.
+    Resumed(u64),
 }
 
 /// Why a connection was refused or has ended.
@@ -243,6 +334,12 @@ pub enum Reason {
     Setup,
     /// This end chose to leave.
     Left,
+    /// The join token is missing, has expired or is not good for this room.
+    Token,
+    /// The same player has taken the seat from another connection.
+    Replaced,
+    /// The client came back after its seat had been given up.
+    SeatLost,
 }
 
 impl Reason {
@@ -312,12 +409,13 @@ mod tests {
     }
 
     fn hello(build: Build) -> Vec<u8> {
-        Hello { build, room: "a".into(), name: "A\nB".into(), spectator: false }.frame()[4..]
+        let (room, name) = ("a".into(), "A\nB".into());
+        Hello { build, room, name, spectator: false, token: None, resume: None }.frame()[4..]
             .to_vec()
     }
 
     fn refusal(body: &[u8]) -> String {
-        Hello::accept(body, &build()).err().expect("a refusal").to_string()
+        Hello::accept(body, &build()).unwrap_err().to_string()
     }
 
     #[test]

@@ -7,8 +7,10 @@ extern crate foretick_shared_sim as foretick;
 
 pub mod bits;
 pub mod control;
+pub mod framing;
 pub mod input_log;
 pub mod input_packet;
+pub mod ledger;
 pub mod link;
 pub mod record;
 pub mod replay;

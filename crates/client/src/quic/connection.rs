@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use foretick_proto::control::{Build, Farewell, Hello, MAX_NAME, MAX_TO_CLIENT, Reason, Welcome};
+use foretick_proto::control::{Farewell, Hello, MAX_TO_CLIENT, Reason, Welcome};
 use foretick_proto::text::plain;
 use foretick_shared_sim::Game;
 use foretick_transport::{Reader, Relay, client_config, client_endpoint, close, explain, refused};
@@ -194,11 +194,8 @@ async fn join<G: Game>(
     writer: &mut SendStream,
     reader: &mut Reader,
 ) -> Result<(Arc<G>, Welcome), Farewell> {
-    let (room, name) =
-        (settings.room.chars().take(MAX_NAME + 1).collect(), plain(&settings.name, MAX_NAME));
-    let mut next = Next::Send(
-        Hello { build: Build::of::<G>(), room, name, spectator: settings.spectator }.frame(),
-    );
+    let hello = Hello::of::<G>(&settings.room, &settings.name, settings.spectator, None);
+    let mut next = Next::Send(hello.frame());
     let mut state = (Joining::default(), Cache(settings.cache.clone()));
     loop {
         match next {

@@ -75,6 +75,7 @@ impl<G: Game> Session<G> {
             ToClient::Event(tick, event) => {
                 self.events.push_back((tick, control::parse(&event).map_err(malformed)?))
             }
+            ToClient::Resumed(_) => self.stats.resumes += 1,
             ToClient::Codebook(edition, book) if (1..EDITIONS).contains(&edition.into()) => {
                 let frames = &mut self.tracks.frames;
                 frames

@@ -51,6 +51,8 @@ pub enum Arrival {
     Leave(PlayerId),
     /// It sent this encoded event.
     Event(PlayerId, Vec<u8>),
+    /// It started afresh and took its seat back.
+    Rejoin(PlayerId),
 }
 
 /// One player's input in one tick.

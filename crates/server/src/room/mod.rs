@@ -179,12 +179,27 @@ impl<G: Game> Room<G> {
         let player = PlayerId(number);
         self.seats.push(Seat::new(player, spectator, self.pace, now));
         self.commands.push(Command::Join { player, name: name.to_owned(), spectator });
+        self.welcome(player, spectator, out);
+        Ok(player)
+    }
+
+    /// Gives a seat to a client that has started afresh, and welcomes it. The player stays in the
+    /// world. A client that has only changed its connection needs nothing from the room.
+    pub fn rejoin(&mut self, player: PlayerId, now: Duration, out: &mut dyn FnMut(Output<'_>)) {
+        if let Some(at) = find(&self.seats, player) {
+            let spectator = self.seats[at].spectator;
+            self.seats[at] = Seat::new(player, spectator, self.pace, now);
+            self.commands.push(Command::Rejoin(player));
+            self.welcome(player, spectator, out);
+        }
+    }
+
+    fn welcome(&self, player: PlayerId, spectator: bool, out: &mut dyn FnMut(Output<'_>)) {
         let welcome = Welcome { player, tick: self.world().tick(), pace: self.pace, spectator };
         out(Output::Message(player, &control::frame(&ToClient::Welcome(welcome))));
         if let Some(book) = &self.books.message {
             out(Output::Message(player, book));
         }
-        Ok(player)
     }
 
     /// Frees a client's seat.

@@ -66,6 +66,7 @@ impl<S: Replicate> Tape<S> {
                 Arrival::Join(*player, name.clone(), *spectator)
             }
             Command::Leave(player) => Arrival::Leave(*player),
+            Command::Rejoin(player) => Arrival::Rejoin(*player),
             Command::Event(player, event) => {
                 Arrival::Event(*player, record::encode(event).unwrap_or_default())
             }
@@ -139,6 +140,7 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
                 (player.0 > 0).then_some(Command::Join { player, name, spectator })
             }
             Arrival::Leave(player) => Some(Command::Leave(player)),
+            Arrival::Rejoin(player) => Some(Command::Rejoin(player)),
             Arrival::Event(player, event) => {
                 Some(Command::Event(player, control::parse(&event).ok()?))
             }

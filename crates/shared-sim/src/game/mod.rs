@@ -65,6 +65,10 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// Fills a new world, before anyone joins.
     fn start(&self, _world: &mut World<Self>) {}
 
+    /// A player's program has started afresh, and its token has given it its seat back. It has its
+    /// entities, but none of the earlier events: send again what a newcomer needs.
+    fn rejoin(&self, _world: &mut World<Self>, _player: PlayerId) {}
+
     /// A player is about to leave. Its own entities are removed afterwards.
     fn leave(&self, _world: &mut World<Self>, _player: PlayerId) {}
 

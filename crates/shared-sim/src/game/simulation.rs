@@ -36,6 +36,8 @@ pub enum Command<E> {
     Leave(PlayerId),
     /// A client has sent an event.
     Event(PlayerId, E),
+    /// A client that has started afresh takes over its player's seat.
+    Rejoin(PlayerId),
 }
 
 /// A player's input for one tick.
@@ -272,7 +274,12 @@ impl<G: Game> Simulation<G> {
             Command::Event(player, event) if world.seats.contains_key(&player) => {
                 game.event(world, player, event)
             }
-            Command::Join { .. } | Command::Event(..) => {}
+            Command::Rejoin(player)
+                if world.seats.get(&player).is_some_and(|seat| !seat.spectator) =>
+            {
+                game.rejoin(world, player)
+            }
+            Command::Join { .. } | Command::Event(..) | Command::Rejoin(_) => {}
         }
     }
 
