@@ -99,6 +99,17 @@ fn a_claim_older_than_the_measured_delay_allows_is_clamped() {
     );
 }
 
+#[test]
+fn a_client_does_not_queue_an_event_that_is_larger_than_a_server_may_send() {
+    let (_, mut session) = room();
+    let mut receive = |length| {
+        let event = foretick_proto::record::encode(&Word::Text("x".repeat(length))).unwrap();
+        session.receive_message(&control::frame(&ToClient::Event(Tick(0), event))[4..])
+    };
+    assert_eq!(receive(control::MAX_EVENT_BYTES - 4), Ok(()));
+    assert_eq!(receive(control::MAX_EVENT_BYTES - 3).unwrap_err().reason(), Reason::Malformed);
+}
+
 fn damaged(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
     match rng.below(4) {

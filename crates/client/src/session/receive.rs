@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foretick_proto::bits::{BitReader, Malformed};
-use foretick_proto::control::{self, Farewell, Reason, ToClient};
+use foretick_proto::control::{self, Farewell, MAX_EVENT_BYTES, Reason, ToClient};
 use foretick_proto::input_log::MAX_AHEAD;
 use foretick_proto::snapshot::{Codebook, EDITIONS, Header};
 use foretick_shared_sim::game::Set;
@@ -71,6 +71,10 @@ impl<G: Game> Session<G> {
             ToClient::Event(..) if self.events.len() == MOST_EVENTS => {
                 return Err(Reason::Overflow
                     .because(format!("{MOST_EVENTS} events are waiting to be polled")));
+            }
+            ToClient::Event(_, event) if event.len() > MAX_EVENT_BYTES => {
+                return Err(Reason::Malformed
+                    .because(format!("the server sent an event over {MAX_EVENT_BYTES} bytes")));
             }
             ToClient::Event(tick, event) => {
                 self.events.push_back((tick, control::parse(&event).map_err(malformed)?))
