@@ -1,10 +1,13 @@
 //! Recordings play, seek and verify, and say where they are damaged.
 
+use std::ops::Range;
 use std::path::Path;
 
 use foretick::arena::{Arena, Thing};
 use foretick::glam::Vec2;
 use foretick::*;
+use foretick_proto::replay::{Head, RecordedTick, ReplayWriter};
+use foretick_proto::snapshot::Identity;
 
 use crate::over_quic::{join, play, serve_with, until};
 use crate::toy::*;
@@ -158,4 +161,38 @@ fn a_file_cut_anywhere_plays_up_to_there_and_damage_anywhere_is_placed() {
         Replay::open(with(FIXTURE.to_vec(), |file| file[16] = 9)).err(),
         Some(ReplayError::Newer(9))
     );
+}
+
+/// A file with sound checksums and the fixture's head, in which each tick brings the entities with
+/// these ids, and this many numbers in each.
+fn forged(change: fn(&mut Head), ticks: &[(Range<u64>, usize)]) -> Result<Replay, ReplayError> {
+    let head = with(Replay::open(FIXTURE.to_vec()).unwrap().recorded().0.clone(), change);
+    let (mut writer, mut file) = ReplayWriter::new(&head);
+    for (ids, lanes) in ticks.iter().cloned() {
+        let entity = |id| (Identity { id: EntityId(id), ..Identity::default() }, vec![1; lanes]);
+        let mut tick = RecordedTick::default();
+        tick.outcome.changed.extend(ids.map(entity));
+        file.extend(writer.push(tick));
+    }
+    Replay::open([file, writer.finish()].concat())
+}
+
+#[test]
+fn a_file_that_no_room_could_have_written_is_damaged() {
+    let damaged = |result| matches!(result, Err(ReplayError::Damaged { .. }));
+    assert!(damaged(forged(|head| head.state.kinds[0].lanes[0].unit = f64::NAN, &[]).map(drop)));
+    let play = |ticks: &[_]| forged(|_| {}, ticks).unwrap().seek(ticks.len() as u64);
+    assert!(play(&[(0..1, 64)]).is_ok() && damaged(play(&[(0..1, 65)])));
+    assert!(
+        play(&[(0..65_536, 0)]).is_ok() && damaged(play(&[(0..65_536, 0), (65_536..65_537, 0)]))
+    );
+}
+
+#[test]
+fn the_ticks_before_a_key_block_that_does_not_decode_still_play() {
+    let ticks: Vec<_> = (0..301).map(|id| (id..id + 1, if id < 300 { 1 } else { 65 })).collect();
+    let mut replay = forged(|_| {}, &ticks).unwrap();
+    assert!(matches!(replay.seek(301), Err(ReplayError::Damaged { ticks: 300, .. })));
+    replay.seek(300).unwrap();
+    assert_eq!(replay.fields().count(), 300);
 }

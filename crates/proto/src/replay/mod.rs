@@ -42,6 +42,14 @@ pub struct Head {
     pub setup: Vec<u8>,
 }
 
+impl Head {
+    /// Whether a room could have written it. With another unit, a field could be NaN.
+    fn is_valid(&self) -> bool {
+        let mut lanes = self.state.kinds.iter().flat_map(|kind| &kind.lanes);
+        self.pace.is_valid() && lanes.all(|lane| (1e-13..=1e6).contains(&lane.unit))
+    }
+}
+
 /// A client's joining, leaving or event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Arrival {
@@ -99,6 +107,13 @@ type Lanes = BTreeMap<EntityId, (Identity, Vec<i32>)>;
 struct Chunk {
     world: Option<Vec<(Identity, Vec<i32>)>>,
     ticks: Vec<RecordedTick>,
+}
+
+impl Chunk {
+    /// Every entity that it lists.
+    fn entities(&self) -> impl Iterator<Item = &(Identity, Vec<i32>)> {
+        self.world.iter().flatten().chain(self.ticks.iter().flat_map(|tick| &tick.outcome.changed))
+    }
 }
 
 /// Applies an outcome to `world`, and turns its lanes into differences or back from them.

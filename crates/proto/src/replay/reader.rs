@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use foretick_shared_sim::replicate::{Schema, unpack_from};
+use foretick_shared_sim::game::MAX_ENTITIES;
+use foretick_shared_sim::replicate::{MAX_LANES, Schema, unpack_from};
 use foretick_shared_sim::{Audience, Entity, Game, Replicate, Scene};
 use serde::de::DeserializeOwned;
 
@@ -97,11 +98,7 @@ impl Replay {
             let end = byte + block.size();
             match (number, block.kind, block.ticks) {
                 (0, block::HEAD, 0) => {
-                    head = Some(
-                        decode(block.payload)
-                            .filter(|head: &Head| head.pace.is_valid())
-                            .ok_or(damaged)?,
-                    )
+                    head = Some(decode(block.payload).filter(Head::is_valid).ok_or(damaged)?)
                 }
                 (1.., block::KEY, 1..) | (2.., block::TICKS, 1..) => {
                     let span = ticks..ticks + u64::from(block.ticks);
@@ -172,33 +169,43 @@ impl Replay {
     /// least, and no seek decodes more than five seconds of play.
     ///
     /// # Errors
-    /// If there is no such tick, or its block does not decode.
+    /// If there is no such tick, or its block does not decode, which puts it back at the start.
     pub fn seek(&mut self, tick: u64) -> Result<(), ReplayError> {
-        let block_of =
-            |index: &[Index], played: u64| index.partition_point(|block| block.ticks.end <= played);
         if !(1..=self.ticks()).contains(&tick) {
             return Err(ReplayError::Unsuited(format!(
                 "it has ticks 1 to {}, not {tick}",
                 self.ticks()
             )));
         }
-        let key = self.index[..=block_of(&self.index, tick - 1)].iter().rfind(|block| block.key);
+        let key = self.index[..=self.block_after(tick - 1)].iter().rfind(|block| block.key);
         let start = key.map_or(0, |block| block.ticks.start);
         if !(start..=tick).contains(&self.position) {
             self.position = start;
             self.ahead.clear();
         }
+        // A block that fails leaves the world behind the position, so the next seek starts afresh.
+        self.play_to(tick).inspect_err(|_| {
+            (self.position, self.world, self.latest, self.ahead) = Default::default();
+        })
+    }
+
+    /// The index of the block that holds the tick after `played` ticks.
+    fn block_after(&self, played: u64) -> usize {
+        self.index.partition_point(|block| block.ticks.end <= played)
+    }
+
+    fn play_to(&mut self, tick: u64) -> Result<(), ReplayError> {
         while self.position < tick {
+            let Index { byte, payload, ticks, key } = &self.index[self.block_after(self.position)];
+            let damaged = || ReplayError::Damaged { byte: *byte, ticks: ticks.start };
             if self.ahead.is_empty() {
-                let Index { byte, payload, ticks, key } =
-                    &self.index[block_of(&self.index, self.position)];
                 let whole = |chunk: &Chunk| {
                     chunk.ticks.len() as u64 == ticks.end - ticks.start
                         && chunk.world.is_some() == *key
+                        && chunk.entities().all(|(_, lanes)| lanes.len() <= MAX_LANES)
                 };
-                let chunk = decode(&self.bytes[payload.clone()]).filter(whole);
                 let chunk =
-                    chunk.ok_or(ReplayError::Damaged { byte: *byte, ticks: ticks.start })?;
+                    decode(&self.bytes[payload.clone()]).filter(whole).ok_or_else(damaged)?;
                 if let Some(world) = chunk.world {
                     self.world = world.into_iter().map(|entity| (entity.0.id, entity)).collect();
                 }
@@ -206,6 +213,10 @@ impl Replay {
             }
             self.latest = self.ahead.pop_front().unwrap_or_default();
             apply(&mut self.world, &mut self.latest.outcome, false);
+            // Each block is bounded, but what they add up to would not be.
+            if self.world.len() > MAX_ENTITIES {
+                return Err(damaged());
+            }
             self.position += 1;
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foretick_proto::control::Pace;
 use foretick_proto::input_log::Claim;
-use foretick_proto::snapshot::{Status, WINDOW, draw};
+use foretick_proto::snapshot::{Segments, Status, WINDOW, draw};
 use foretick_shared_sim::game::Muzzle;
 use foretick_shared_sim::glam::IVec3;
 use foretick_shared_sim::replicate::{MAX_LANES, unpack_from};
@@ -122,7 +122,7 @@ impl Plan {
     pub fn draw<S: Replicate>(&self, history: &History<S>, pace: Pace, out: &mut Vec<Entity<S>>) {
         let moment = history.frame as f64 - f64::from(self.age) / 256.0;
         let mut lanes = [0.0; MAX_LANES];
-        for &(slot, latest, other) in &self.picks {
+        for &(slot, latest, other) in self.picks.iter().take(Segments::MAX_SLOTS) {
             let sample =
                 |age: u8| history.tracks.get(slot as usize)?.sample(history.frame - i64::from(age));
             let Some(latest) = sample(latest) else { continue };
