@@ -1,0 +1,109 @@
+//! A level on its way to a client: offered, sent in chunks, expanded, decoded, built and played on.
+
+use std::sync::Arc;
+
+use foretick_arena::{Arena, Mode, Setup};
+use foretick_client::{Joining, Next, Shelf};
+use foretick_proto::control::{self, ToClient, Welcome};
+use foretick_proto::record;
+use foretick_proto::setup::{PackedSetup, SetupHash};
+use foretick_server::RoomSettings;
+use foretick_shared_sim::glam::{DVec3, Vec3};
+use foretick_shared_sim::movement::Mesh;
+use foretick_shared_sim::{PlayerId, Tick};
+
+use crate::script::{Script, stored};
+use crate::table::{Table, assert_plain, busy};
+
+/// How the rest of the input is taken: as an encoded setup, as a compressed one, or as either with
+/// an offer that is false.
+const PLAIN: u8 = 0;
+const COMPRESSED: u8 = 1;
+const WRONG_SIZE: u8 = 2;
+const WRONG_HASH: u8 = 3;
+
+/// Has no game, and notes the hash of the one that it is given.
+#[derive(Default)]
+pub(crate) struct EmptyShelf(Option<SetupHash>);
+
+impl Shelf<Arena> for EmptyShelf {
+    fn find(&mut self, _: SetupHash) -> Option<Arc<Arena>> {
+        None
+    }
+
+    fn keep(&mut self, setup: &PackedSetup, _: &Arc<Arena>) {
+        self.0 = Some(setup.hash());
+    }
+}
+
+/// What a server says from its offer to its welcome.
+pub(crate) fn handshake(setup: &PackedSetup, chunk: usize) -> Vec<ToClient> {
+    let pace = RoomSettings::default().check().expect("the default is in range");
+    let welcome = Welcome { player: PlayerId(1), tick: Tick(0), pace, spectator: false };
+    let mut messages =
+        vec![ToClient::Offer { hash: setup.hash(), size: setup.bytes().len() as u32 }];
+    messages.extend(setup.bytes().chunks(chunk).map(|chunk| ToClient::Chunk(chunk.to_vec())));
+    messages.push(ToClient::Welcome(welcome));
+    messages
+}
+
+/// Takes a setup, and how to send it. Returns whether a client played on it.
+pub fn run(bytes: &[u8]) -> bool {
+    let mut script = Script(bytes);
+    let (how, chunk) = (script.byte() % 4, usize::from(script.byte()) * 8 + 1);
+    let setup = PackedSetup::from_bytes(if how == COMPRESSED {
+        script.0.to_vec()
+    } else {
+        stored(script.0)
+    });
+    let mut messages = handshake(&setup, chunk);
+    match (how, &mut messages[0]) {
+        (WRONG_SIZE, ToClient::Offer { size, .. }) => *size = script.number() as u32,
+        (WRONG_HASH, ToClient::Offer { hash, .. }) => hash[chunk % 32] ^= 1,
+        _ => {}
+    }
+    let (mut joining, mut shelf) = (Joining::default(), EmptyShelf::default());
+    for message in &messages {
+        match joining.receive(&control::frame(message)[4..], &mut shelf) {
+            Ok(Next::Wait | Next::Send(_)) => {}
+            Ok(Next::Play(game, _)) => {
+                assert!(how != WRONG_HASH && shelf.0 == Some(setup.hash()));
+                // Settings that pass their checks must be safe to step with.
+                let mut table = Table::new(&game, RoomSettings::default(), 1);
+                (0..12).for_each(|tick| _ = table.play(busy(tick) | if tick == 6 { 4 } else { 0 }));
+                assert_eq!(table.players[0].session.stats().desyncs, 0);
+                return true;
+            }
+            Err(farewell) => {
+                assert_plain(&farewell.to_string());
+                break;
+            }
+        }
+    }
+    false
+}
+
+/// A floor with one platform and one crate, which is few enough bytes for each to get attention.
+pub(crate) fn small_setup() -> Setup {
+    let mut setup = Setup::built_in(Mode::Arena);
+    let corners = [(-9.0, -9.0), (-9.0, 9.0), (9.0, 9.0), (9.0, -9.0)];
+    let vertices = corners.map(|(x, z)| Vec3::new(x, 0.0, z)).to_vec();
+    setup.mesh = Mesh { vertices, triangles: vec![[0, 1, 2], [0, 2, 3]] };
+    setup.spawns = vec![DVec3::new(0.0, 0.4, 2.0)];
+    setup.platforms.drain(..2);
+    setup.crates.truncate(1);
+    setup.crates[0].1 = DVec3::new(0.6, 0.9, 2.0);
+    setup
+}
+
+/// A small level and the built-in one, each plain and compressed.
+pub fn seeds() -> Vec<Vec<u8>> {
+    let both = |setup: Setup| {
+        let plain = record::encode(&setup).expect("a setup is plain data");
+        [
+            [&[COMPRESSED, 20], &record::compress(&plain)[..]].concat(),
+            [vec![PLAIN, 20], plain].concat(),
+        ]
+    };
+    [small_setup(), Setup::built_in(Mode::Free)].into_iter().flat_map(both).collect()
+}
