@@ -1,122 +1,98 @@
-//! The server's certificate, and the client's check of it.
+//! One certificate with its key: read from files, or made on the spot.
 
-use std::fmt;
-use std::io;
-use std::str::FromStr;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use foretick_proto::text::hex;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
-use rustls::{DigitallySignedStruct, SignatureScheme};
-use sha2::{Digest, Sha256};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::sign::CertifiedKey;
 
-/// The SHA-256 of a certificate. It is written as 64 hexadecimal digits.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Fingerprint([u8; 32]);
+use crate::Fingerprint;
+use crate::endpoint::provider;
 
-/// Text that is not a [`Fingerprint`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a certificate's fingerprint is 64 hexadecimal digits")]
-#[non_exhaustive]
-pub struct FingerprintError;
+/// A browser accepts a pinned certificate only if it is valid for under 14 days in all.
+const VALID_FOR: Duration = Duration::from_secs(13 * 24 * 3600);
+/// A certificate is valid from this long before it is first served, for clients whose clock is behind.
+const BACKDATED: Duration = Duration::from_secs(24 * 3600);
+const MOST_PEM_BYTES: u64 = 4 << 20;
 
-impl Fingerprint {
-    fn of(certificate: &CertificateDer<'_>) -> Self {
-        Self(Sha256::digest(certificate).into())
+/// Where a server's certificate and its private key are, in PEM. They may be the same file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CertificateFiles {
+    chain: PathBuf,
+    key: PathBuf,
+}
+
+impl CertificateFiles {
+    /// `chain` has the server's certificate first, and then any that lead to its authority.
+    pub fn new(chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { chain: chain.into(), key: key.into() }
     }
 }
 
-impl FromStr for Fingerprint {
-    type Err = FingerprintError;
-
-    /// Colons between the digits, as OpenSSL prints them, are allowed.
-    fn from_str(text: &str) -> Result<Self, FingerprintError> {
-        let digits: Option<Vec<u32>> =
-            text.trim().chars().filter(|&c| c != ':').map(|c| c.to_digit(16)).collect();
-        let digits = digits.filter(|digits| digits.len() == 64).ok_or(FingerprintError)?;
-        Ok(Self(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex(&self.0))
-    }
-}
-
-impl fmt::Debug for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-/// A certificate and its private key.
-pub struct Certificate {
-    pub(crate) chain: Vec<CertificateDer<'static>>,
-    pub(crate) key: PrivateKeyDer<'static>,
+#[derive(Clone, Debug)]
+pub(crate) struct Certificate {
+    pub key: Arc<CertifiedKey>,
+    pub fingerprint: Fingerprint,
 }
 
 impl Certificate {
-    /// Makes a new one, signed by itself.
-    ///
-    /// # Errors
-    /// If the system gives no random numbers.
-    pub fn self_signed() -> io::Result<Self> {
-        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])
-            .map_err(io::Error::other)?;
-        let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-        Ok(Self { chain: vec![made.cert.der().clone()], key: key.into() })
+    /// A new one on the curve P-256, to be served from `start` on.
+    pub fn self_signed(start: SystemTime) -> Result<Self, String> {
+        let make = || -> Result<Self, Box<dyn std::error::Error>> {
+            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+            let mut params = rcgen::CertificateParams::new(["localhost".to_owned()])?;
+            params.not_before = (start - BACKDATED).into();
+            params.not_after = params.not_before + VALID_FOR;
+            let chain = vec![params.self_signed(&key)?.der().clone()];
+            Ok(Self::new(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?)
+        };
+        make().map_err(|error| format!("cannot make a certificate: {error}"))
     }
 
-    /// What a client pins it by.
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.chain[0])
+    /// The error names the file, and quotes nothing from it.
+    pub fn read(CertificateFiles { chain, key }: &CertificateFiles) -> Result<Self, String> {
+        let certificates = read_chain(chain)?;
+        let secret = PrivateKeyDer::from_pem_slice(&read_pem(key)?)
+            .map_err(|_| format!("{} holds no unencrypted private key in PEM", key.display()))?;
+        Self::new(certificates, secret).map_err(|error| {
+            let (key, chain) = (key.display(), chain.display());
+            match error {
+                rustls::Error::InconsistentKeys(_) => {
+                    format!("the key in {key} is not that of the first certificate in {chain}")
+                }
+                error => format!("cannot use the certificate {chain} with the key {key}: {error}"),
+            }
+        })
+    }
+
+    fn new(
+        chain: Vec<CertificateDer<'static>>,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Self, rustls::Error> {
+        let key = Arc::new(CertifiedKey::from_der(chain, key, &provider())?);
+        Ok(Self { fingerprint: Fingerprint::of(key.end_entity_cert()?), key })
     }
 }
 
-/// Accepts the certificate with this fingerprint, or with none given, any. Either way the server
-/// must prove that it holds the certificate's key.
-#[derive(Debug)]
-pub(crate) struct Pinned {
-    pub fingerprint: Option<Fingerprint>,
-    pub algorithms: WebPkiSupportedAlgorithms,
+/// The certificates in a PEM file, of which there is at least one.
+pub(crate) fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_pem(path)?).collect();
+    chain
+        .ok()
+        .filter(|chain| !chain.is_empty())
+        .ok_or_else(|| format!("{} holds no certificate in PEM", path.display()))
 }
 
-impl ServerCertVerifier for Pinned {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.fingerprint.is_none_or(|wanted| wanted == Fingerprint::of(certificate)) {
-            true => Ok(ServerCertVerified::assertion()),
-            false => Err(rustls::CertificateError::ApplicationVerificationFailure.into()),
-        }
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, by, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, by, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+/// PEM is ASCII, so leaving out every other byte undoes a byte order mark and UTF-16 alike.
+fn read_pem(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MOST_PEM_BYTES).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    bytes.retain(|byte| (1..128).contains(byte));
+    Ok(bytes)
 }

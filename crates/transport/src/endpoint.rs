@@ -3,7 +3,7 @@
 
 use std::any::Any;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,12 +13,15 @@ use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TransportConfig};
 use socket2::{Domain, Socket, Type};
 
-use crate::certificate::Pinned;
-use crate::{Certificate, Fingerprint};
+use crate::{Keyring, Trust};
 
 const ALPN: &[u8] = b"foretick";
+/// The protocol that a browser asks for.
+pub const WEB_ALPN: &[u8] = b"h3";
 /// A peer that is silent for this long is gone.
 const IDLE: Duration = Duration::from_secs(30);
+/// Often enough that two seconds of silence mean trouble.
+const KEEP_ALIVE: Duration = Duration::from_millis(700);
 /// The stream's bytes in flight. With QUIC's back-off gone, this is what bounds a download's rate.
 const STREAM_WINDOW: u32 = 64 << 10;
 /// The system's default buffer lost almost half of the inputs at 500 connections.
@@ -61,12 +64,12 @@ impl ControllerFactory for OpenWindow {
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds anywhere and keeps handshakes small"
 )]
-fn provider() -> rustls::crypto::CryptoProvider {
+pub(crate) fn provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// `streams` is how many the peer may open.
-fn transport(streams: u8) -> Arc<TransportConfig> {
+/// The peer may open so many two-way and one-way streams.
+fn transport(two_way: u8, one_way: u8) -> Arc<TransportConfig> {
     // Acks ride on the datagrams that flow anyway, and need no packets of their own.
     let mut acks = AckFrequencyConfig::default();
     acks.ack_eliciting_threshold(10u8.into())
@@ -78,10 +81,11 @@ fn transport(streams: u8) -> Arc<TransportConfig> {
         .ack_frequency_config(Some(acks))
         .initial_rtt(Duration::from_millis(100))
         .max_idle_timeout(IDLE.try_into().ok())
-        .keep_alive_interval(Some(IDLE / 10))
+        .keep_alive_interval(Some(KEEP_ALIVE))
         .mtu_discovery_config(None)
-        .max_concurrent_bidi_streams(streams.into())
-        .max_concurrent_uni_streams(0u8.into())
+        .max_concurrent_bidi_streams(two_way.into())
+        .max_concurrent_uni_streams(one_way.into())
+        .receive_window((2 * STREAM_WINDOW).into())
         .stream_receive_window(STREAM_WINDOW.into())
         .send_window(STREAM_WINDOW.into())
         .datagram_receive_buffer_size(Some(32 * MAX_DATAGRAM))
@@ -90,38 +94,41 @@ fn transport(streams: u8) -> Arc<TransportConfig> {
     Arc::new(config)
 }
 
-fn endpoint(address: SocketAddr, server: Option<quinn::ServerConfig>) -> io::Result<Endpoint> {
-    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-    if server.is_some() {
-        // A system may refuse a size instead of capping it, and a smaller buffer still works.
-        for bytes in [SERVER_SOCKET_BYTES, SERVER_SOCKET_BYTES / 8] {
-            if socket.set_recv_buffer_size(bytes).and(socket.set_send_buffer_size(bytes)).is_ok() {
-                break;
-            }
-        }
-    }
-    socket.bind(&address.into())?;
-    Endpoint::new(EndpointConfig::default(), server, socket.into(), Arc::new(quinn::TokioRuntime))
-}
-
-/// Listens at `address`. Call it within a tokio runtime.
+/// A socket at `address`, with buffers as large as the system allows.
 ///
 /// # Errors
-/// If the address cannot be bound, or the key does not suit the certificate.
-pub fn server_endpoint(address: SocketAddr, certificate: &Certificate) -> io::Result<Endpoint> {
+/// If the address cannot be bound.
+pub fn server_socket(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    // A system may refuse a size instead of capping it, and a smaller buffer still works.
+    for bytes in [SERVER_SOCKET_BYTES, SERVER_SOCKET_BYTES / 8] {
+        if socket.set_recv_buffer_size(bytes).and(socket.set_send_buffer_size(bytes)).is_ok() {
+            break;
+        }
+    }
+    // `[::]` takes IPv4 too, as it does on Linux unasked.
+    if address.is_ipv6() {
+        socket.set_only_v6(false).ok();
+    }
+    socket.bind(&address.into())?;
+    Ok(socket.into())
+}
+
+/// A server for native clients and browsers.
+pub fn server_config(keyring: Arc<Keyring>) -> quinn::ServerConfig {
     let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])
-        .and_then(|tls| {
-            tls.with_no_client_auth()
-                .with_single_cert(certificate.chain.clone(), certificate.key.clone_key())
-        })
-        .map_err(io::Error::other)?;
-    tls.alpn_protocols = vec![ALPN.to_vec()];
-    let mut config = quinn::ServerConfig::with_crypto(Arc::new(
-        QuicServerConfig::try_from(tls).map_err(io::Error::other)?,
-    ));
-    config.transport_config(transport(1));
-    endpoint(address, Some(config))
+        .expect("ring has TLS 1.3")
+        .with_no_client_auth()
+        .with_cert_resolver(keyring);
+    tls.alpn_protocols = vec![ALPN.to_vec(), WEB_ALPN.to_vec()];
+    // Every connection then checks the certificate, and the server stores no sessions.
+    tls.send_tls13_tickets = 0;
+    let tls = QuicServerConfig::try_from(tls).expect("ring has the cipher that QUIC starts with");
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    // A browser opens a stream for its session besides the game's, and a few for HTTP/3.
+    config.transport_config(transport(2, 8)).incoming_buffer_size(8 << 10);
+    config
 }
 
 /// A free local address from which `peer` can be reached. It is on loopback if the peer is.
@@ -139,27 +146,25 @@ pub(crate) fn local_for(peer: SocketAddr) -> SocketAddr {
 /// # Errors
 /// If no socket can be opened.
 pub fn client_endpoint(server: SocketAddr) -> io::Result<Endpoint> {
-    endpoint(local_for(server), None)
+    let socket = UdpSocket::bind(local_for(server))?;
+    Endpoint::new(EndpointConfig::default(), None, socket, Arc::new(quinn::TokioRuntime))
 }
 
-/// Accepts the certificate with this fingerprint, or with none given, any.
+/// A native client.
 ///
 /// # Errors
-/// If the TLS library lacks what QUIC needs.
-pub fn client_config(fingerprint: Option<Fingerprint>) -> io::Result<quinn::ClientConfig> {
-    let provider = provider();
-    let pinned = Pinned { fingerprint, algorithms: provider.signature_verification_algorithms };
-    let mut tls = rustls::ClientConfig::builder_with_provider(provider.into())
+/// If the authorities to trust cannot be read.
+pub fn client_config(trust: &Trust) -> Result<quinn::ClientConfig, String> {
+    let mut tls = rustls::ClientConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])
-        .map_err(io::Error::other)?
+        .expect("ring has TLS 1.3")
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(pinned))
+        .with_custom_certificate_verifier(trust.verifier()?)
         .with_no_client_auth();
     tls.alpn_protocols = vec![ALPN.to_vec()];
-    let mut config = quinn::ClientConfig::new(Arc::new(
-        QuicClientConfig::try_from(tls).map_err(io::Error::other)?,
-    ));
-    config.transport_config(transport(0));
+    let tls = QuicClientConfig::try_from(tls).expect("ring has the cipher that QUIC starts with");
+    let mut config = quinn::ClientConfig::new(Arc::new(tls));
+    config.transport_config(transport(0, 0));
     Ok(config)
 }
 

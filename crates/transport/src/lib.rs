@@ -2,13 +2,19 @@
 
 mod certificate;
 mod endpoint;
+mod fingerprint;
+mod keyring;
 mod relay;
 mod stream;
+mod trust;
 
-pub use certificate::{Certificate, Fingerprint, FingerprintError};
-pub use endpoint::{client_config, client_endpoint, refused, server_endpoint};
+pub use certificate::CertificateFiles;
+pub use endpoint::{WEB_ALPN, client_config, client_endpoint, refused, server_config, server_socket};
+pub use fingerprint::{Fingerprint, FingerprintError};
+pub use keyring::Keyring;
 pub use relay::Relay;
 pub use stream::{Reader, close, explain};
+pub use trust::Trust;
 
 /// Where a server listens, and a client looks for it, unless told otherwise.
 pub const DEFAULT_ADDRESS: std::net::SocketAddr =

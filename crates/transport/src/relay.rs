@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use foretick_proto::link::{Link, Path};
@@ -26,21 +26,21 @@ pub struct Relay {
     server: SocketAddr,
     /// The first to send to the front. Nobody else is relayed.
     client: OnceLock<SocketAddr>,
-    link: Mutex<Link>,
+    link: Arc<Mutex<Link>>,
     seed: u64,
 }
 
 impl Relay {
-    /// Opens the sockets.
+    /// Opens the sockets. A change to `link` holds for the packets that follow.
     ///
     /// # Errors
     /// If they cannot be opened.
-    pub async fn open(server: SocketAddr, link: Link, seed: u64) -> io::Result<Self> {
+    pub async fn open(server: SocketAddr, link: Arc<Mutex<Link>>, seed: u64) -> io::Result<Self> {
         let (front, back) = (
             UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).await?,
             UdpSocket::bind(local_for(server)).await?,
         );
-        Ok(Self { front, back, server, client: OnceLock::new(), link: Mutex::new(link), seed })
+        Ok(Self { front, back, server, client: OnceLock::new(), link, seed })
     }
 
     /// The address for the client to connect to.
@@ -49,11 +49,6 @@ impl Relay {
     /// If the system will not say.
     pub fn address(&self) -> io::Result<SocketAddr> {
         self.front.local_addr()
-    }
-
-    /// Changes the link for the packets that follow.
-    pub fn set(&self, link: Link) {
-        *self.link.lock().unwrap_or_else(PoisonError::into_inner) = link;
     }
 
     /// Relays packets until it is dropped.

@@ -1,118 +1,78 @@
-//! Drives one room in real time.
+//! Drives one room in real time, with its clients' connections: it reads their packets just before
+//! each tick, and sends theirs just after.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
-use bytes::{Bytes, BytesMut};
 use foretick_proto::control::{Farewell, Reason};
-use foretick_shared_sim::{Game, PlayerId};
-use tokio::sync::Notify;
+use foretick_shared_sim::Game;
 
-use super::connection::{Guest, Line};
+use super::pulse::Pulse;
 use super::recorder::Recorder;
-use super::{Host, lock};
-use crate::{Output, Room, RoomStats};
+use super::rooms::Door;
+use super::seating::Seating;
+use super::{Host, lock, shutting_down};
+use crate::{Room, RoomStats};
 
-/// Datagrams are cut from blocks of this size, which are reused once quinn has sent them.
-const BLOCK: usize = 64 << 10;
+/// The longest sleep. At a low tick rate, QUIC's acks and timers cannot wait for the next tick.
+const LONGEST_SLEEP: Duration = Duration::from_millis(25);
 /// The least time between two warnings of overload.
 const WARNING_GAP: Duration = Duration::from_secs(5);
-
-type Batch = Vec<(Arc<Line>, Bytes)>;
-
-/// A tick's datagrams cross to the network's thread together. Handing each to quinn from here
-/// would wake that thread once for each, and move each connection's state between two cores.
-#[derive(Default)]
-struct Outbox {
-    batch: Mutex<Batch>,
-    filled: Notify,
-}
-
-async fn send_batches(outbox: Arc<Outbox>) {
-    let mut batch = Batch::new();
-    loop {
-        outbox.filled.notified().await;
-        std::mem::swap(&mut batch, &mut lock(&outbox.batch));
-        for (line, datagram) in batch.drain(..) {
-            // A connection that has failed is noticed by its own task.
-            line.connection.send_datagram(datagram).ok();
-        }
-    }
-}
+/// How often each client's link is sampled for the metrics.
+const SAMPLE_GAP: Duration = Duration::from_secs(1);
 
 pub struct Runner<'a, G: Game> {
     host: &'a Host<G>,
-    start: Instant,
-    /// In the order of their players.
-    guests: Vec<(PlayerId, Guest)>,
-    arrived: VecDeque<(Instant, Bytes)>,
-    block: BytesMut,
-    batch: Batch,
-    outbox: Arc<Outbox>,
-    sender: tokio::task::JoinHandle<()>,
+    seating: Seating<'a, G>,
     recorder: Option<Recorder>,
-    /// What the server's totals already include.
-    reported: (RoomStats, usize),
+    /// What the server's totals already include: the counts, and the players and spectators.
+    reported: (RoomStats, [usize; 2]),
+    /// When the links were last sampled, and how many clients were out of reach.
+    sampled: (Duration, usize),
     /// When the load was last judged, and the counts then.
     warned: Option<(Duration, RoomStats)>,
 }
 
 impl<'a, G: Game> Runner<'a, G> {
     pub fn new(host: &'a Host<G>) -> Self {
-        lock(&host.stats).rooms += 1;
-        let outbox = Arc::<Outbox>::default();
+        let mut stats = lock(&host.metrics.stats);
+        stats.rooms += 1;
+        stats.rooms_opened += 1;
         Self {
             host,
-            batch: Batch::new(),
-            sender: host.runtime.spawn(send_batches(outbox.clone())),
-            outbox,
-            start: Instant::now(),
-            guests: Vec::new(),
-            arrived: VecDeque::new(),
-            block: BytesMut::with_capacity(BLOCK),
+            seating: Seating::new(host),
             recorder: None,
             reported: Default::default(),
+            sampled: Default::default(),
             warned: None,
         }
     }
 
     /// Runs the match. Returns the reason to give its clients, or `None` if they have all left.
-    pub fn run(&mut self, name: &str, door: &mpsc::Receiver<Guest>) -> Option<Farewell> {
-        let room = Room::new(
-            self.host.game.clone(),
-            self.host.settings.room.clone(),
-            self.start.elapsed(),
-        );
+    pub fn run(&mut self, name: &str, door: &Door, pulse: &Pulse) -> Option<Farewell> {
+        let (host, start) = (self.host, self.seating.start);
+        let room = Room::new(host.game.clone(), host.settings.room.clone(), start.elapsed());
         let mut room = room.expect("the settings were checked when the server started");
-        if let Some(folder) = &self.host.settings.record {
-            self.recorder = Recorder::start(folder, name, room.start_recording(&self.host.setup));
+        if let Some(folder) = &host.settings.record {
+            self.recorder = Recorder::start(folder, name, room.start_recording(&host.setup));
         }
         loop {
-            std::thread::park_timeout(room.next_due().saturating_sub(self.start.elapsed()));
-            if self.host.rooms.closing() {
-                return Some(Reason::Shutdown.because("the server is shutting down"));
+            std::thread::sleep(room.next_due().saturating_sub(start.elapsed()).min(LONGEST_SLEEP));
+            pulse.beat();
+            if host.rooms.is_closing() {
+                return Some(shutting_down());
             }
-            let began = self.start.elapsed();
-            door.try_iter().for_each(|guest| self.admit(&mut room, guest));
-            self.receive(&mut room);
-            if self.guests.is_empty() {
-                self.admit(&mut room, self.host.rooms.vacate(name, door)?);
+            let began = start.elapsed();
+            host.exchange.sort();
+            door.try_iter().for_each(|arrival| self.seating.admit(&mut room, *arrival));
+            self.seating.receive(&mut room);
+            if self.seating.is_empty() {
+                self.seating.admit(&mut room, *host.rooms.vacate(name, door)?);
             }
-            let Self { guests, block, batch, .. } = self;
-            if room
-                .tick(self.start.elapsed(), &mut |_| {}, &mut |output| {
-                    deliver(guests, block, batch, output)
-                })
-                .is_some()
-            {
+            let deliver = &mut |output: crate::Output<'_>| self.seating.deliver(output);
+            let ticked = room.tick(start.elapsed(), &mut |_| {}, deliver).is_some();
+            self.seating.flush();
+            if ticked {
                 self.record(&mut room);
-                // Snapshots that the network's thread has not got to are stale by now.
-                if !self.batch.is_empty() {
-                    std::mem::swap(&mut self.batch, &mut lock(&self.outbox.batch));
-                    self.batch.clear();
-                    self.outbox.filled.notify_one();
-                }
                 self.report(&room, began);
             }
             if room.ended() {
@@ -121,58 +81,17 @@ impl<'a, G: Game> Runner<'a, G> {
         }
     }
 
-    pub fn finish(self, farewell: Option<&Farewell>) {
-        self.sender.abort();
-        for ((_, guest), farewell) in self.guests.iter().zip(farewell.into_iter().cycle()) {
-            guest.end(farewell.clone());
-        }
-        drop(self.guests);
+    pub fn dismiss_all(&mut self, farewell: &Farewell) {
+        self.seating.dismiss_all(farewell);
+    }
+
+    pub fn finish(self) {
         self.recorder.into_iter().for_each(Recorder::finish);
-        let mut stats = lock(&self.host.stats);
+        self.host.metrics.away.sub(self.sampled.1 as i64);
+        let mut stats = lock(&self.host.metrics.stats);
         stats.rooms -= 1;
-        stats.players -= self.reported.1;
-    }
-
-    fn admit(&mut self, room: &mut Room<G>, guest: Guest) {
-        let welcome = &mut |output: Output<'_>| {
-            if let Output::Message(_, message) = output {
-                guest.send(message);
-            }
-        };
-        let address = guest.line.connection.remote_address();
-        match room.join(&guest.hello.name, guest.hello.spectator, self.start.elapsed(), welcome) {
-            Ok(player) => {
-                tracing::info!(name = guest.hello.name, %address, "{player} joined");
-                self.guests.push((player, guest));
-            }
-            Err(farewell) => {
-                tracing::info!(%address, "refused a client: {farewell}");
-                guest.end(farewell);
-            }
-        }
-    }
-
-    /// Hands the room what has come in, and frees the seats of connections that have ended.
-    fn receive(&mut self, room: &mut Room<G>) {
-        let Self { guests, arrived, start, .. } = self;
-        let now = start.elapsed();
-        guests.retain_mut(|(player, guest)| {
-            std::mem::swap(arrived, &mut lock(&guest.line.datagrams));
-            let mut datagrams = arrived.drain(..);
-            let outcome = datagrams
-                .try_for_each(|(at, bytes)| room.receive_datagram(*player, &bytes, at - *start));
-            let mut messages =
-                (0..guest.messages.len()).map_while(|_| guest.messages.try_recv().ok());
-            if let Err(farewell) = outcome.and_then(|()| {
-                messages.try_for_each(|body| room.receive_message(*player, &body, now))
-            }) {
-                guest.end(farewell);
-            }
-            let Some(farewell) = guest.line.farewell.get() else { return true };
-            tracing::info!("{player} left: {farewell}");
-            room.leave(*player);
-            false
-        });
+        stats.players -= self.reported.1[0];
+        stats.spectators -= self.reported.1[1];
     }
 
     fn record(&mut self, room: &mut Room<G>) {
@@ -185,9 +104,28 @@ impl<'a, G: Game> Runner<'a, G> {
     }
 
     fn report(&mut self, room: &Room<G>, began: Duration) {
-        let (now, counts, players) = (self.start.elapsed(), room.stats(), room.count(false));
-        let (before, players_before) = std::mem::replace(&mut self.reported, (counts, players));
-        // One stall sheds a tick or two. Every tenth tick over a while is overload.
+        let (now, counts, metrics) = (self.seating.start.elapsed(), room.stats(), &self.host.metrics);
+        let seats = [false, true].map(|spectators| room.count(spectators));
+        let (before, seats_before) = std::mem::replace(&mut self.reported, (counts, seats));
+        self.warn_of_overload(now, counts);
+        metrics.tick_seconds.observe((now - began).as_secs_f64());
+        if now >= self.sampled.0 + SAMPLE_GAP {
+            room.links().for_each(|(rtt, loss)| metrics.sample_link(rtt, loss));
+            let away = self.seating.count_away(Instant::now());
+            metrics.away.add(away as i64 - self.sampled.1 as i64);
+            self.sampled = (now, away);
+        }
+        let mut stats = lock(&metrics.stats);
+        stats.totals.add_difference(counts, before);
+        stats.players = stats.players + seats[0] - seats_before[0];
+        stats.spectators = stats.spectators + seats[1] - seats_before[1];
+        stats.players_peak = stats.players_peak.max(stats.players);
+        stats.overruns += u64::from(now > room.next_due());
+        stats.busy += now - began;
+    }
+
+    /// One stall sheds a tick or two. Every tenth tick over a while is overload.
+    fn warn_of_overload(&mut self, now: Duration, counts: RoomStats) {
         if self.warned.is_none_or(|(at, _)| now > at + WARNING_GAP)
             && let Some((_, then)) = self.warned.replace((now, counts))
         {
@@ -198,30 +136,5 @@ impl<'a, G: Game> Runner<'a, G> {
                 );
             }
         }
-        let mut stats = lock(&self.host.stats);
-        stats.totals.add_difference(counts, before);
-        stats.players = stats.players + players - players_before;
-        stats.players_peak = stats.players_peak.max(stats.players);
-        stats.overruns += u64::from(now > room.next_due());
-        stats.busy += now - began;
     }
-}
-
-fn deliver(
-    guests: &[(PlayerId, Guest)],
-    block: &mut BytesMut,
-    batch: &mut Batch,
-    output: Output<'_>,
-) {
-    let (Output::Datagram(player, bytes) | Output::Message(player, bytes)) = output;
-    let Ok(at) = guests.binary_search_by_key(&player, |(player, _)| *player) else { return };
-    let guest = &guests[at].1;
-    if let Output::Message(..) = output {
-        return guest.send(bytes);
-    }
-    if block.capacity() < bytes.len() {
-        block.reserve(BLOCK);
-    }
-    block.extend_from_slice(bytes);
-    batch.push((guest.line.clone(), block.split().freeze()));
 }
