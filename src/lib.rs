@@ -17,7 +17,7 @@ pub use foretick_client::{
     Correction, Corrections, Desync, DesyncError, EffectId, Figures, Notice, Reproduction,
     SendError, Session,
 };
-pub use foretick_proto::control::{Farewell, Reason};
+pub use foretick_proto::control::{Farewell, Reason, Token};
 pub use foretick_proto::link::{Link, LinkError};
 pub use foretick_proto::replay::{Replay, ReplayError};
 pub use foretick_server::{
@@ -30,7 +30,7 @@ pub use foretick_shared_sim::{
     Audience, Bot, Entity, EntityId, FixedStep, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng,
     Scene, Shot, Step, Tick, TickRing, World, glam, movement,
 };
-pub use foretick_transport::{Fingerprint, FingerprintError};
+pub use foretick_transport::{CertificateFiles, Fingerprint, FingerprintError};
 
 #[doc(inline)]
 pub use foretick_arena as arena;

@@ -3,12 +3,14 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use cpu_time::ProcessTime;
-use foretick_transport::{Certificate, client_config, client_endpoint, runtime, server_endpoint};
-use quinn::Connection;
+use foretick_transport::{
+    Keyring, Trust, client_config, client_endpoint, runtime, server_config, server_socket,
+};
+use quinn::{Connection, Endpoint, TokioRuntime};
 use tokio::time::{interval, timeout};
 
 use crate::crowd::{Crowd, LIFETIME, READY};
@@ -62,8 +64,11 @@ impl Peers {
 /// Serves `count` clients from one thread, which is quinn's cheapest set-up.
 pub fn measure(count: usize, sizes: Sizes) -> anyhow::Result<Cost> {
     runtime()?.block_on(async {
+        let keyring = Keyring::new(None, SystemTime::now()).map_err(anyhow::Error::msg)?;
+        let (config, socket) =
+            (server_config(keyring.into()), server_socket((Ipv4Addr::LOCALHOST, 0).into())?);
         let endpoint =
-            server_endpoint((Ipv4Addr::LOCALHOST, 0).into(), &Certificate::self_signed()?)?;
+            Endpoint::new(Default::default(), Some(config), socket, Arc::new(TokioRuntime))?;
         let (address, empty, mut peers) = (endpoint.local_addr()?, live_heap(), Peers::default());
         let crowd =
             std::thread::spawn(move || Crowd::join("bare-clients", address, &[count, sizes.up]));
@@ -91,7 +96,8 @@ pub fn measure(count: usize, sizes: Sizes) -> anyhow::Result<Cost> {
 /// Each client has a socket of its own, as each bot has.
 pub fn play_clients(server: SocketAddr, count: usize, bytes: usize) -> anyhow::Result<()> {
     runtime()?.block_on(async {
-        let (config, mut peers) = (client_config(None)?, Peers::default());
+        let (config, mut peers) =
+            (client_config(&Trust::Anyone).map_err(anyhow::Error::msg)?, Peers::default());
         for _ in 0..count {
             let endpoint = client_endpoint(server)?;
             peers.add(endpoint.connect_with(config.clone(), server, "localhost")?.await?);

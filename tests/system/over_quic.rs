@@ -9,7 +9,7 @@ use foretick::glam::Vec2;
 use foretick::*;
 use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, ToClient, ToServer};
 use foretick_proto::input_log::PackedInput;
-use foretick_transport::{Reader, client_config, client_endpoint, explain, runtime};
+use foretick_transport::{Reader, Trust, client_config, client_endpoint, explain, runtime};
 
 use crate::hostile_packets::packet;
 use crate::toy::*;
@@ -201,7 +201,7 @@ struct Raw {
 async fn dial(server: SocketAddr, hello: &[u8]) -> Result<Raw, Farewell> {
     let endpoint = client_endpoint(server).unwrap();
     let connection = endpoint
-        .connect_with(client_config(None).unwrap(), server, "localhost")
+        .connect_with(client_config(&Trust::Anyone).unwrap(), server, "localhost")
         .unwrap()
         .await
         .unwrap();

@@ -9,7 +9,9 @@ mod stream;
 mod trust;
 
 pub use certificate::CertificateFiles;
-pub use endpoint::{WEB_ALPN, client_config, client_endpoint, refused, server_config, server_socket};
+pub use endpoint::{
+    WEB_ALPN, client_config, client_endpoint, refused, server_config, server_socket,
+};
 pub use fingerprint::{Fingerprint, FingerprintError};
 pub use keyring::Keyring;
 pub use relay::Relay;

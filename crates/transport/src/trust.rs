@@ -40,7 +40,9 @@ impl Trust {
         let algorithms = provider().signature_verification_algorithms;
         let (authorities, source) = match self {
             Self::Anyone => return Ok(Arc::new(Pinned { fingerprint: None, algorithms })),
-            Self::Pinned(pin) => return Ok(Arc::new(Pinned { fingerprint: Some(*pin), algorithms })),
+            Self::Pinned(pin) => {
+                return Ok(Arc::new(Pinned { fingerprint: Some(*pin), algorithms }));
+            }
             Self::Authority(path) => (read_chain(path)?, path.display().to_string()),
             Self::System => (rustls_native_certs::load_native_certs().certs, "the system".into()),
         };

@@ -1,8 +1,11 @@
 //! Drives a session over QUIC, from a game's own frame loop.
 
 mod bots;
-mod connection;
+mod carrier;
+mod entry;
 mod network;
+mod redial;
+mod route;
 mod shelf;
 
 use std::ops::Deref;
@@ -10,14 +13,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use bytes::Bytes;
-use foretick_proto::control::{self, Farewell, Reason, ToServer};
+use foretick_proto::control::{self, Farewell, Reason, Token};
 use foretick_proto::link::Link;
 use foretick_shared_sim::{Game, Scene};
 use foretick_transport::{DEFAULT_ADDRESS, Fingerprint};
 
 pub use self::bots::Bots;
-use self::connection::{Joined, Line};
+use self::carrier::Line;
+use self::entry::Joined;
 use self::network::Network;
 use crate::{ClientSettings, Notice, Session};
 
@@ -27,8 +30,13 @@ use crate::{ClientSettings, Notice, Session};
 pub struct ConnectSettings {
     /// The server's host and port. The default is 127.0.0.1:4000.
     pub address: String,
-    /// The server's certificate. Without it, only a server on loopback is accepted.
+    /// The one certificate to accept. Without it, off loopback, the certificate must be for the
+    /// host in `address` and signed by an authority that the system trusts.
     pub fingerprint: Option<Fingerprint>,
+    /// A PEM file of authorities to trust instead of the system's. The default is none.
+    pub authority: Option<PathBuf>,
+    /// The join token, for a server that asks for one. It then decides the name. The default is none.
+    pub token: Option<Token>,
     /// The room to join, which is opened if need be. The default is `main`.
     pub room: String,
     /// The player's name, cut to 64 characters. The default is `player`.
@@ -57,6 +65,8 @@ impl ConnectSettings {
         Self {
             address: address.to_string(),
             fingerprint: None,
+            authority: None,
+            token: None,
             room: "main".into(),
             name: "player".into(),
             spectator: false,
@@ -127,7 +137,7 @@ impl<G: Game> Client<G> {
                 .ok();
         });
         if let Ok(network) = &network {
-            network.spawn(connection::run(settings, report));
+            network.spawn(entry::run(settings, report));
         }
         Connecting { outcome, settings: client, network: network.ok() }
     }
@@ -139,8 +149,7 @@ impl<G: Game> Client<G> {
     pub fn update(&mut self, input: &G::Input) -> Result<(), Farewell> {
         self.receive()?;
         if let Some(datagram) = self.session.update(self.start.elapsed(), input) {
-            // A connection that has failed is noticed by its own task.
-            self.line.connection.send_datagram(Bytes::copy_from_slice(datagram)).ok();
+            self.line.send_datagram(datagram);
         }
         Ok(())
     }
@@ -162,21 +171,25 @@ impl<G: Game> Client<G> {
     /// If the event is over 8 KiB, 256 are waiting to go out, or the connection has ended.
     pub fn send(&mut self, event: &G::Event) -> Result<(), SendError> {
         let event = control::encode_event(event).map_err(|error| SendError(error.0))?;
-        self.line.outbox.try_send(control::frame(&ToServer::Event(event))).map_err(|error| {
-            match error {
-                tokio::sync::mpsc::error::TrySendError::Full(_) => {
-                    SendError("too many are waiting to go out".into())
-                }
-                tokio::sync::mpsc::error::TrySendError::Closed(_) => {
-                    SendError("the connection has ended".into())
-                }
+        self.line.outbox.try_send(event).map_err(|error| match error {
+            tokio::sync::mpsc::error::TrySendError::Full(_) => {
+                SendError("too many are waiting to go out".into())
+            }
+            tokio::sync::mpsc::error::TrySendError::Closed(_) => {
+                SendError("the connection has ended".into())
             }
         })
     }
 
     /// Changes the damage done to its packets, if it was connected with a [`ConnectSettings::link`].
     pub fn set_link(&self, link: Link) {
-        self.line.relay.iter().for_each(|relay| relay.set(link));
+        self.line.set_link(link);
+    }
+
+    /// Whether it has lost the server and is trying to get its seat back. It does so by itself, and
+    /// [`update`](Client::update) fails only once that is no longer possible.
+    pub fn is_reconnecting(&self) -> bool {
+        self.ended.is_none() && self.line.is_reconnecting()
     }
 
     fn begin_frame(&mut self) {
@@ -197,7 +210,7 @@ impl<G: Game> Client<G> {
                 .and_then(|()| messages.try_for_each(|body| session.receive_message(&body?)))
                 .err();
             if let Some(farewell) = ended {
-                foretick_transport::close(&line.connection, farewell);
+                line.break_off(farewell);
                 session.release_events();
             }
         }

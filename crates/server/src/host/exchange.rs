@@ -132,7 +132,10 @@ impl Exchange {
     /// Sends a QUIC Retry, which has the sender prove its address and costs no memory.
     pub fn challenge(&self, knock: Incoming) {
         self.answer(|Board { endpoint, reply, .. }| {
-            endpoint.retry(knock, reply).map_err(|error| endpoint.ignore(error.into_incoming())).ok()
+            endpoint
+                .retry(knock, reply)
+                .map_err(|error| endpoint.ignore(error.into_incoming()))
+                .ok()
         });
     }
 

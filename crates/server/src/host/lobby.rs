@@ -166,11 +166,13 @@ impl<G: Game> Lobby<G> {
         // Over less than the longest nap, one batch would look like a flood.
         if now - then >= NAPS[0] {
             let span = (now - then).as_secs_f64();
-            self.traffic = (sorted, now, ((sorted - before) as f64 / span).max(peak / (1.0 + span)));
+            self.traffic =
+                (sorted, now, ((sorted - before) as f64 / span).max(peak / (1.0 + span)));
         }
         let prompt = !self.visitors.is_empty() || !(stamped || self.host.rooms.have_finished());
         // A large lobby is attended to less often, so that it takes only a part of a core.
-        let longest = if prompt { NAPS[1] * (1 + self.visitors.len() as u32 / 64) } else { NAPS[0] };
+        let longest =
+            if prompt { NAPS[1] * (1 + self.visitors.len() as u32 / 64) } else { NAPS[0] };
         let room = (self.host.exchange.socket.capacity / 4).min(MOST_SORTED) as f64;
         let filled = Duration::from_secs_f64(room / self.traffic.2.max(1.0));
         filled.min(longest).clamp(NAPS[2], NAPS[0])

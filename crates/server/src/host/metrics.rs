@@ -88,7 +88,10 @@ impl Metrics {
     pub fn new() -> Self {
         let registry = registry();
         let histogram = |name, help, buckets: &[f64]| {
-            add(&registry, Histogram::with_opts(HistogramOpts::new(name, help).buckets(buckets.into())))
+            add(
+                &registry,
+                Histogram::with_opts(HistogramOpts::new(name, help).buckets(buckets.into())),
+            )
         };
         let gauge = |name, help| add(&registry, IntGauge::new(name, help));
         let counter = |name, help| add(&registry, IntCounter::new(name, help));
@@ -162,7 +165,11 @@ impl Metrics {
             ("ticks_shed", "Ticks that sent no snapshots, to catch up.", totals.ticks_shed),
             ("player_ticks", "Ticks run for players.", totals.player_ticks),
             ("late_inputs", "Player ticks that ran with a stand-in input.", totals.stand_ins),
-            ("inputs_dropped", "Input packets too fast or too far from now.", totals.inputs_dropped),
+            (
+                "inputs_dropped",
+                "Input packets too fast or too far from now.",
+                totals.inputs_dropped,
+            ),
             ("events_dropped", "Events from the rules that were too large.", totals.events_dropped),
             ("snapshots", "Snapshots sent.", totals.snapshots),
             ("updates_deferred", "Updates that did not fit a snapshot.", totals.updates_deferred),

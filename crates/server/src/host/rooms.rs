@@ -64,7 +64,9 @@ impl Rooms {
     /// Fails if no new seats are given.
     pub fn check_open(&self) -> Result<(), Farewell> {
         match self.is_draining() {
-            true => Err(Reason::Shutdown.because("the server is draining, and takes no new players")),
+            true => {
+                Err(Reason::Shutdown.because("the server is draining, and takes no new players"))
+            }
             false => Ok(()),
         }
     }

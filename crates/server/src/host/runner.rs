@@ -104,7 +104,8 @@ impl<'a, G: Game> Runner<'a, G> {
     }
 
     fn report(&mut self, room: &Room<G>, began: Duration) {
-        let (now, counts, metrics) = (self.seating.start.elapsed(), room.stats(), &self.host.metrics);
+        let (now, counts, metrics) =
+            (self.seating.start.elapsed(), room.stats(), &self.host.metrics);
         let seats = [false, true].map(|spectators| room.count(spectators));
         let (before, seats_before) = std::mem::replace(&mut self.reported, (counts, seats));
         self.warn_of_overload(now, counts);

@@ -67,7 +67,8 @@ impl<'a, G: Game> Seating<'a, G> {
             }
         };
         // Only a token makes a name its bearer's own.
-        let is_same = |guest: &Guest| (&guest.name, guest.spectator) == (&hello.name, hello.spectator);
+        let is_same =
+            |guest: &Guest| (&guest.name, guest.spectator) == (&hello.name, hello.spectator);
         let same = self.host.settings.tokens.as_ref().and(self.guests.iter().position(is_same));
         let Some(earlier) = same.map(|at| self.guests.remove(at)) else {
             self.host.rooms.check_open()?;
@@ -90,7 +91,11 @@ impl<'a, G: Game> Seating<'a, G> {
         tracing::info!(address = %line.address(), "{} is back", guest.player);
         self.host.metrics.resumes.inc();
         if let Some(old) = guest.move_to(line) {
-            self.host.part(old, Reason::Unreachable.because("a later connection has the seat"), None);
+            self.host.part(
+                old,
+                Reason::Unreachable.because("a later connection has the seat"),
+                None,
+            );
         }
     }
 
@@ -120,7 +125,9 @@ impl<'a, G: Game> Seating<'a, G> {
 
     pub fn deliver(&mut self, output: Output<'_>) {
         let (Output::Datagram(player, bytes) | Output::Message(player, bytes)) = output;
-        let Ok(at) = self.guests.binary_search_by_key(&player, |guest| guest.player) else { return };
+        let Ok(at) = self.guests.binary_search_by_key(&player, |guest| guest.player) else {
+            return;
+        };
         match (output, &mut self.guests[at]) {
             (Output::Message(..), guest) => guest.send(bytes),
             (_, Guest { line: Some(line), .. }) => line.send_datagram(bytes, &mut self.desk),

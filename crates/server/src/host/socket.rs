@@ -45,7 +45,11 @@ impl Socket {
     }
 
     /// Hands one batch to `each`, with the times of arrival. Returns whether more may be waiting.
-    pub fn receive(&self, tray: &mut Tray, mut each: impl FnMut(Instant, &RecvMeta, &[u8])) -> bool {
+    pub fn receive(
+        &self,
+        tray: &mut Tray,
+        mut each: impl FnMut(Instant, &RecvMeta, &[u8]),
+    ) -> bool {
         let (mut parts, mut metas) =
             (tray.bytes.chunks_mut(MOST_JOINED), [RecvMeta::default(); BATCH_SIZE]);
         let mut buffers: [_; BATCH_SIZE] =

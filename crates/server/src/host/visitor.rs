@@ -58,7 +58,10 @@ impl Visitor {
     /// One that is told why it must go, after what is left in its `ledger`.
     pub fn part(line: Box<Line>, farewell: Farewell, ledger: Option<Ledger>) -> Self {
         let now = Instant::now();
-        Self { stage: Stage::Parting(Parting::new(farewell, ledger, now)), ..Self::greet(line, now) }
+        Self {
+            stage: Stage::Parting(Parting::new(farewell, ledger, now)),
+            ..Self::greet(line, now)
+        }
     }
 
     pub fn is_loading(&self) -> bool {
@@ -108,7 +111,12 @@ impl Visitor {
     }
 
     /// The next message, unless the line has ended or `limit` is over.
-    fn next(&mut self, now: Instant, limit: Duration, task: &str) -> Result<Option<Vec<u8>>, Farewell> {
+    fn next(
+        &mut self,
+        now: Instant,
+        limit: Duration,
+        task: &str,
+    ) -> Result<Option<Vec<u8>>, Farewell> {
         match (self.line.read(), self.line.end()) {
             (_, Some(farewell)) => Err(farewell.clone()),
             (None, _) if now > self.since + limit => {
@@ -127,7 +135,8 @@ impl Visitor {
         }
         match &host.settings.tokens {
             Some(key) => {
-                let token = token.ok_or_else(|| Reason::Token.because("the server asks for a token"))?;
+                let token =
+                    token.ok_or_else(|| Reason::Token.because("the server asks for a token"))?;
                 let pass = key.verify(token.as_str(), &hello.room, SystemTime::now());
                 let pass = pass.map_err(|text| Reason::Token.because(text))?;
                 // A spectator sees everything, which is a right of its own.
@@ -147,16 +156,25 @@ impl Visitor {
     }
 
     /// Sends the setup if asked, until the client is ready to play.
-    fn load<G: Game>(&mut self, host: &Host<G>, now: Instant, gap: Duration) -> Result<Outcome, Farewell> {
+    fn load<G: Game>(
+        &mut self,
+        host: &Host<G>,
+        now: Instant,
+        gap: Duration,
+    ) -> Result<Outcome, Farewell> {
         let setup = host.setup.bytes();
         let limit = LOADING.0 + Duration::from_secs(setup.len() as u64 / LOADING.1);
         let body = self.next(now, limit, "load the level")?;
-        let Stage::Loading(Loading { sent, .. }) = &mut self.stage else { return Ok(Outcome::Stays) };
+        let Stage::Loading(Loading { sent, .. }) = &mut self.stage else {
+            return Ok(Outcome::Stays);
+        };
         match body.map(|body| control::parse(&body)) {
             None => {}
             Some(Ok(ToServer::Fetch)) if sent.is_none() => *sent = Some((0, now - gap)),
             Some(Ok(ToServer::Ready)) => return Ok(self.enter()),
-            Some(_) => return Err(Reason::Malformed.because("the client sent a message out of turn")),
+            Some(_) => {
+                return Err(Reason::Malformed.because("the client sent a message out of turn"));
+            }
         }
         let Some((sent, last)) = sent else { return Ok(Outcome::Stays) };
         *last = now - (now - *last).min(gap * MOST_CHUNKS);
@@ -172,7 +190,9 @@ impl Visitor {
 
     fn enter(&mut self) -> Outcome {
         match std::mem::replace(&mut self.stage, Stage::Greeting) {
-            Stage::Loading(Loading { hello, place, .. }) => Outcome::Enters(hello, Claim::New(place)),
+            Stage::Loading(Loading { hello, place, .. }) => {
+                Outcome::Enters(hello, Claim::New(place))
+            }
             _ => Outcome::Stays,
         }
     }

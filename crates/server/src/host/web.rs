@@ -62,7 +62,10 @@ impl Session {
     }
 
     /// Takes the handshake as far as it goes. Returns the game's stream once its messages begin.
-    pub fn game_stream(&mut self, connection: &mut Connection) -> Result<Option<StreamId>, Farewell> {
+    pub fn game_stream(
+        &mut self,
+        connection: &mut Connection,
+    ) -> Result<Option<StreamId>, Farewell> {
         if !self.granted {
             self.grant(connection)?;
         }
