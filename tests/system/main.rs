@@ -1,5 +1,6 @@
 //! The whole system, by behaviour. One program, since each would take long to link.
 
+mod admission;
 mod arena;
 mod binaries;
 mod clocks;
@@ -14,4 +15,9 @@ mod predicted_things;
 mod rates;
 mod replays;
 mod shots;
+mod coming_back;
+mod limits;
+mod middlebox;
+mod sockets;
 mod toy;
+mod web_transport;

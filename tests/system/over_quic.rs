@@ -1,83 +1,20 @@
 //! A server and clients in one process, over real QUIC with latency and loss.
-//!
-//! These wait for outcomes and never time them, so a busy machine only makes them slower.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use foretick::glam::Vec2;
 use foretick::*;
-use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, ToClient, ToServer};
 use foretick_proto::input_log::PackedInput;
-use foretick_transport::{Reader, Trust, client_config, client_endpoint, explain, runtime};
+use foretick_transport::{explain, runtime};
 
 use crate::hostile_packets::packet;
+use crate::sockets::*;
 use crate::toy::*;
-
-pub fn serve_with(switches: Switches, change: impl FnOnce(&mut ServerSettings)) -> Server {
-    let settings = with(ServerSettings::default(), |settings| {
-        settings.listen = (Ipv4Addr::LOCALHOST, 0).into()
-    });
-    Server::start::<Toy>(&switches, with(settings, change)).unwrap()
-}
-
-fn serve() -> Server {
-    serve_with(Switches::default(), |_| {})
-}
-
-fn connect<G: Game>(
-    server: &Server,
-    change: impl FnOnce(&mut ConnectSettings),
-) -> Result<Client<G>, Farewell> {
-    Client::connect(with(
-        with(ConnectSettings::to(server.address()), |to| {
-            to.fingerprint = Some(server.fingerprint())
-        }),
-        change,
-    ))
-    .wait()
-}
-
-/// A client that is playing, through `link`.
-pub fn join(server: &Server, link: Link) -> Client<Toy> {
-    let mut client =
-        connect(server, |to| (to.link, to.seed) = (Some(link), server.stats().players as u64))
-            .unwrap();
-    play(&mut client, Pad::default(), |client| client.is_playing());
-    client
-}
-
-pub fn until(mut done: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !done() {
-        assert!(start.elapsed() < Duration::from_secs(90), "it never happened");
-        std::thread::sleep(Duration::from_millis(3));
-    }
-}
-
-/// Runs frames with one input until `done`.
-pub fn play(client: &mut Client<Toy>, pad: Pad, mut done: impl FnMut(&mut Client<Toy>) -> bool) {
-    until(|| {
-        client.update(&pad).unwrap();
-        client.draw();
-        done(client)
-    });
-}
-
-/// Runs frames until the connection ends.
-fn farewell(client: &mut Client<Toy>) -> Farewell {
-    until(|| client.update(&Pad::default()).is_err());
-    client.update(&Pad::default()).unwrap_err()
-}
 
 /// The player's pawn as predicted, and as the server has confirmed it.
 fn mine(client: &Client<Toy>) -> [Pawn; 2] {
     [client.predicted().1, client.confirmed().1]
         .map(|entities| find(entities, client.player()).unwrap())
-}
-
-fn notices(client: &mut Client<Toy>) -> Vec<Notice<Toy>> {
-    std::iter::from_fn(|| client.poll()).collect()
 }
 
 #[test]
@@ -191,44 +128,12 @@ fn drawn_motion_is_even() {
     }
 }
 
-/// A connection that has joined by hand, to send what no client would.
-struct Raw {
-    connection: quinn::Connection,
-    _stream: (quinn::SendStream, Reader),
-    welcome: control::Welcome,
-}
-
-async fn dial(server: SocketAddr, hello: &[u8]) -> Result<Raw, Farewell> {
-    let endpoint = client_endpoint(server).unwrap();
-    let connection = endpoint
-        .connect_with(client_config(&Trust::Anyone).unwrap(), server, "localhost")
-        .unwrap()
-        .await
-        .unwrap();
-    let (mut writer, reader) = connection.open_bi().await.unwrap();
-    let mut reader = Reader::new(reader, MAX_TO_CLIENT);
-    writer.write_all(&[hello, &control::frame(&ToServer::Ready)].concat()).await.unwrap();
-    loop {
-        match control::parse(&reader.next().await?).unwrap() {
-            ToClient::Welcome(welcome) => {
-                return Ok(Raw { connection, _stream: (writer, reader), welcome });
-            }
-            ToClient::Closed(farewell) => return Err(farewell),
-            _ => {}
-        }
-    }
-}
-
-fn hello() -> Vec<u8> {
-    Hello::of::<Toy>("main", "raw", false, None).frame()
-}
-
 #[test]
 fn a_client_that_sends_faster_moves_no_faster() {
     let server = serve();
     let mut watcher = join(&server, net("cable"));
     let network = runtime().unwrap();
-    let raw = network.block_on(dial(server.address(), &hello())).unwrap();
+    let raw = network.block_on(dial(server.address(), &hello().frame())).unwrap();
     let (start, mut sent, mut moved) = (raw.welcome.tick, 0, 0.0);
     play(&mut watcher, Pad::default(), |watcher| {
         // Inputs for ever later ticks, at several times the tick rate.
@@ -260,7 +165,7 @@ fn a_malformed_packet_costs_only_its_senders_connection() {
     let server = serve();
     let mut other = join(&server, net("cable"));
     runtime().unwrap().block_on(async {
-        let raw = dial(server.address(), &hello()).await.unwrap();
+        let raw = dial(server.address(), &hello().frame()).await.unwrap();
         while raw.connection.send_datagram(vec![0xFF; 3].into()).is_ok() {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
@@ -280,7 +185,7 @@ fn a_client_that_has_stopped_reading_its_events_is_cut_off_with_the_reason() {
     let server = serve();
     let mut talker = join(&server, Link::PERFECT);
     let network = runtime().unwrap();
-    let deaf = network.block_on(dial(server.address(), &hello())).unwrap();
+    let deaf = network.block_on(dial(server.address(), &hello().frame())).unwrap();
     let mut said = talker.confirmed().0;
     play(&mut talker, Pad::default(), |talker| {
         if talker.confirmed().0 != said {

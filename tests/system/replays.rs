@@ -9,7 +9,7 @@ use foretick::*;
 use foretick_proto::replay::{Head, RecordedTick, ReplayWriter};
 use foretick_proto::snapshot::Identity;
 
-use crate::over_quic::{join, play, serve_with, until};
+use crate::sockets::{join, play, serve_with, until};
 use crate::toy::*;
 
 /// Recorded with format version 1. Every later release must open it, so never replace it.

@@ -1,5 +1,6 @@
 //! A game so simple that a test knows every right answer, with switches that provoke faults.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 /// In metres a second.
 pub const SPEED: f32 = 6.0;
 pub const BOLT_SPEED: f32 = 12.0;
+/// Whoever holds it can make a room hang.
+pub static GATE: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Replicate)]
 pub struct Pad {
@@ -78,6 +81,10 @@ pub enum Word {
     Teleport(Vec2),
     EndMatch,
     Panic,
+    /// The rules wait for [`GATE`].
+    Hang,
+    /// From the rules, to a player that has taken its seat back afresh.
+    Again,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -139,6 +146,10 @@ impl Game for Toy {
         );
     }
 
+    fn rejoin(&self, world: &mut World<Self>, player: PlayerId) {
+        world.send(Audience::Player(player), Word::Again);
+    }
+
     fn event(&self, world: &mut World<Self>, from: PlayerId, word: Word) {
         match word {
             Word::Shove(by) => change(world, from, |pawn| pawn.at += by),
@@ -148,6 +159,7 @@ impl Game for Toy {
                 world.end_match();
             }
             Word::Panic => panic!("a test asked the game to panic"),
+            Word::Hang => drop(GATE.lock()),
             word => world.send(Audience::All, word),
         }
     }
