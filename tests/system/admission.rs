@@ -14,7 +14,9 @@ use crate::toy::*;
 fn a_server_with_tokens_lets_in_only_their_bearers_and_only_for_what_they_grant() {
     let server = serve_with_tokens();
     let enter = |token, spectator, room: &str| {
-        connect::<Toy>(&server, |to| (to.token, to.spectator, to.room) = (token, spectator, room.into()))
+        connect::<Toy>(&server, |to| {
+            (to.token, to.spectator, to.room) = (token, spectator, room.into())
+        })
     };
     for (outcome, words) in [
         (enter(None, false, "main"), "asks for a token"),
@@ -24,7 +26,10 @@ fn a_server_with_tokens_lets_in_only_their_bearers_and_only_for_what_they_grant(
         (enter(token("ada", false), true, "main"), "does not allow spectating"),
     ] {
         let refusal = outcome.err().expect(words);
-        assert!(refusal.reason() == Reason::Token && refusal.to_string().contains(words), "{refusal}");
+        assert!(
+            refusal.reason() == Reason::Token && refusal.to_string().contains(words),
+            "{refusal}"
+        );
     }
     assert_eq!(metric(&server, r#"refusals_total{reason="token"}"#), 5.0);
     assert_eq!(server.stats().rooms_opened, 0);
@@ -36,7 +41,8 @@ fn a_server_with_tokens_lets_in_only_their_bearers_and_only_for_what_they_grant(
 
 #[test]
 fn off_loopback_a_server_without_tokens_does_not_start_unasked() {
-    let settings = with(ServerSettings::default(), |to| to.listen = (Ipv4Addr::UNSPECIFIED, 0).into());
+    let settings =
+        with(ServerSettings::default(), |to| to.listen = (Ipv4Addr::UNSPECIFIED, 0).into());
     let outcome = Server::start::<Toy>(&Switches::default(), settings);
     assert!(matches!(outcome, Err(ServerError::NotOpen(_))));
 }
@@ -67,14 +73,16 @@ fn authority(path: &Path) -> CertifiedIssuer<'static, KeyPair> {
 
 /// A certificate for `name`, and its key.
 fn issue(name: &str, by: &CertifiedIssuer<'_, KeyPair>) -> [String; 2] {
-    let (key, params) = (KeyPair::generate().unwrap(), CertificateParams::new([name.into()]).unwrap());
+    let (key, params) =
+        (KeyPair::generate().unwrap(), CertificateParams::new([name.into()]).unwrap());
     [params.signed_by(&key, by).unwrap().pem(), key.serialize_pem()]
 }
 
 #[test]
 fn a_certificate_from_files_is_checked_by_authority_and_name_and_is_replaced_when_they_change() {
     let folder = tempfile::tempdir().unwrap();
-    let [ours, theirs, both] = ["ours.pem", "theirs.pem", "both.pem"].map(|name| folder.path().join(name));
+    let [ours, theirs, both] =
+        ["ours.pem", "theirs.pem", "both.pem"].map(|name| folder.path().join(name));
     let (issuer, _) = (authority(&ours), authority(&theirs));
     // As Notepad would save it.
     let text = format!("\u{feff}{}", issue("127.0.0.1", &issuer).concat().replace('\n', "\r\n"));
@@ -87,7 +95,9 @@ fn a_certificate_from_files_is_checked_by_authority_and_name_and_is_replaced_whe
     };
     assert!(trusting(&ours).is_ok());
     assert_eq!(trusting(&theirs).err().unwrap().reason(), Reason::Certificate);
-    assert!(trusting(&folder.path().join("none.pem")).err().unwrap().to_string().contains("none.pem"));
+    assert!(
+        trusting(&folder.path().join("none.pem")).err().unwrap().to_string().contains("none.pem")
+    );
 
     let first = server.fingerprint();
     fs::write(&both, issue("elsewhere.example", &issuer).concat()).unwrap();
@@ -110,7 +120,8 @@ fn a_certificate_that_cannot_be_used_is_refused_by_its_files_name() {
         (CertificateFiles::new(&chain, &other), "other is not that of the first certificate"),
         (CertificateFiles::new(folder.path().join("none"), &key), "cannot read"),
     ] {
-        let settings = with(ServerSettings::default(), |settings| settings.certificate = Some(files));
+        let settings =
+            with(ServerSettings::default(), |settings| settings.certificate = Some(files));
         let error = Server::start::<Toy>(&Switches::default(), settings).err().unwrap().to_string();
         assert!(error.contains(words), "{error}");
     }

@@ -39,7 +39,9 @@ fn a_client_resumes_from_a_new_address_by_itself_and_each_event_arrives_once() {
     let metres = client.stats().metres;
     play(&mut client, RIGHT, |client| {
         heard.extend(words(notices(client)));
-        heard.len() >= sent as usize && client.stats().metres > metres + 20.0 && !client.is_reconnecting()
+        heard.len() >= sent as usize
+            && client.stats().metres > metres + 20.0
+            && !client.is_reconnecting()
     });
     assert_eq!(heard, (0..sent).map(Word::Echo).collect::<Vec<_>>());
     assert_eq!((client.player(), client.stats().desyncs), (player, 0));
@@ -101,7 +103,12 @@ fn only_its_ticket_takes_a_seat_and_an_old_claim_cannot_take_it_back() {
         let claim = async |ticket, attempt, heard| {
             let hello = Hello { resume: Some(Resume { ticket, attempt, heard }), ..hello() };
             let (connection, writer, mut reader) = say(server.address(), &hello.frame()).await;
-            (hear(&mut reader).await.map_err(|farewell| farewell.reason()), connection, writer, reader)
+            (
+                hear(&mut reader).await.map_err(|farewell| farewell.reason()),
+                connection,
+                writer,
+                reader,
+            )
         };
         let guess = Ticket(with(owner.ticket.0, |bytes| bytes[15] ^= 1));
         assert_eq!(claim(guess, 1, 1).await.0, Err(Reason::SeatLost));
@@ -125,7 +132,8 @@ fn only_its_ticket_takes_a_seat_and_an_old_claim_cannot_take_it_back() {
 fn a_token_gives_a_restarted_client_its_own_seat_and_no_other() {
     let server = serve_with_tokens();
     let enter = |player, name: &str| {
-        connect::<Toy>(&server, |to| (to.token, to.name) = (token(player, false), name.into())).unwrap()
+        connect::<Toy>(&server, |to| (to.token, to.name) = (token(player, false), name.into()))
+            .unwrap()
     };
     let mut first = enter("ada", "x");
     play(&mut first, RIGHT, |client| client.stats().metres > 2.0);

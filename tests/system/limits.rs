@@ -24,8 +24,9 @@ fn one_address_full_of_handshakes_is_challenged_and_keeps_nobody_else_out() {
         let tokio = Arc::new(quinn::TokioRuntime);
         let endpoint = quinn::Endpoint::new(Default::default(), None, socket, tokio).unwrap();
         let config = client_config(&Trust::Anyone).unwrap();
-        let crowd: Vec<_> =
-            (0..40).map(|_| endpoint.connect_with(config.clone(), server.address(), "localhost")).collect();
+        let crowd: Vec<_> = (0..40)
+            .map(|_| endpoint.connect_with(config.clone(), server.address(), "localhost"))
+            .collect();
         while metric(&server, "handshakes_dropped_total") < 36.0 {
             sleep(seconds(0.01)).await;
         }
@@ -72,10 +73,13 @@ fn floods_of_junk_datagrams_and_events_leave_the_others_playing() {
         let now = other.confirmed().0;
         network.block_on(async {
             for _ in 0..40 {
-                let bytes: Vec<u8> =
-                    (0..rng.between(1.0, 1400.0) as usize).map(|_| rng.between(0.0, 256.0) as u8).collect();
+                let bytes: Vec<u8> = (0..rng.between(1.0, 1400.0) as usize)
+                    .map(|_| rng.between(0.0, 256.0) as u8)
+                    .collect();
                 junk.send_to(&bytes, server.address()).unwrap();
-                raw.connection.send_datagram(packet(now + 9, now, PackedInput::pack(&RIGHT)).into()).unwrap();
+                raw.connection
+                    .send_datagram(packet(now + 9, now, PackedInput::pack(&RIGHT)).into())
+                    .unwrap();
             }
             sleep(seconds(0.001)).await;
         });
@@ -87,7 +91,9 @@ fn floods_of_junk_datagrams_and_events_leave_the_others_playing() {
     });
     assert!(farewell.reason() == Reason::Overflow && farewell.to_string().contains("faster"));
     let metres = other.stats().metres;
-    play(&mut other, RIGHT, |other| other.stats().metres > metres + 1.0 && server.stats().players == 1);
+    play(&mut other, RIGHT, |other| {
+        other.stats().metres > metres + 1.0 && server.stats().players == 1
+    });
 }
 
 #[test]
@@ -111,15 +117,22 @@ fn a_client_refuses_what_no_server_should_send() {
         (vec![0xFF; 64], "over the limit"),
         (vec![2, 0, 0, 0, 0xFF, 0xFF], "malformed"),
         (offer(u32::MAX), "level has 4294967295 bytes"),
-        ([offer(3), control::frame(&ToClient::Chunk(vec![1, 2, 3]))].concat(), "does not match its hash"),
+        (
+            [offer(3), control::frame(&ToClient::Chunk(vec![1, 2, 3]))].concat(),
+            "does not match its hash",
+        ),
         (control::frame(&ToClient::Resumed(0)), "out of turn"),
-        (control::frame(&ToClient::Closed(Reason::Full.because("a\x1b[2J\nb"))), "a\u{fffd}[2J\u{fffd}b"),
+        (
+            control::frame(&ToClient::Closed(Reason::Full.because("a\x1b[2J\nb"))),
+            "a\u{fffd}[2J\u{fffd}b",
+        ),
     ];
     runtime().unwrap().block_on(async {
         let config = server_config(Keyring::new(None, SystemTime::now()).unwrap().into());
         let impostor = quinn::Endpoint::server(config, (Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         for (bytes, words) in cases {
-            let client = Client::<Toy>::connect(ConnectSettings::to(impostor.local_addr().unwrap()));
+            let client =
+                Client::<Toy>::connect(ConnectSettings::to(impostor.local_addr().unwrap()));
             let connection = impostor.accept().await.unwrap().await.unwrap();
             let (mut writer, _reader) = connection.accept_bi().await.unwrap();
             writer.write_all(&bytes).await.unwrap();

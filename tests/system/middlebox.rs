@@ -41,7 +41,9 @@ impl Middlebox {
                 std::thread::sleep(Duration::from_millis(2));
                 let Flows { known, new } = &mut *flows.lock().unwrap();
                 while let Ok((length, client)) = front.recv_from(&mut buffer) {
-                    if let (back, Blocked::Nothing) = known.entry(client).or_insert_with(|| (open(), *new)) {
+                    if let (back, Blocked::Nothing) =
+                        known.entry(client).or_insert_with(|| (open(), *new))
+                    {
                         back.send_to(&buffer[..length], server).ok();
                     }
                 }

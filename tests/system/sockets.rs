@@ -105,7 +105,10 @@ pub async fn handshake(server: SocketAddr) -> quinn::Connection {
 }
 
 /// A connection with these bytes written to its stream.
-pub async fn say(server: SocketAddr, bytes: &[u8]) -> (quinn::Connection, quinn::SendStream, Reader) {
+pub async fn say(
+    server: SocketAddr,
+    bytes: &[u8],
+) -> (quinn::Connection, quinn::SendStream, Reader) {
     let connection = handshake(server).await;
     let (mut writer, reader) = connection.open_bi().await.unwrap();
     writer.write_all(bytes).await.unwrap();

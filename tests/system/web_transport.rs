@@ -44,8 +44,12 @@ impl Site {
             settings.certificate = Some(CertificateFiles::new(&file, &file));
             change(settings);
         });
-        let roots = with(rustls::RootCertStore::empty(), |roots| roots.add(made.cert.der().clone()).unwrap());
-        let mut tls = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let roots = with(rustls::RootCertStore::empty(), |roots| {
+            roots.add(made.cert.der().clone()).unwrap()
+        });
+        #[allow(deprecated, reason = "ring is the only provider in the build")]
+        let mut tls =
+            rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
         tls.alpn_protocols = vec![b"h3".to_vec()];
         let config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
         Self { server, config, _folder: folder }
@@ -53,7 +57,11 @@ impl Site {
 
     async fn ask(&self, request: &[u8]) -> (Connection, (SendStream, RecvStream)) {
         let address = self.server.address();
-        let connecting = client_endpoint(address).unwrap().connect_with(self.config.clone(), address, "127.0.0.1");
+        let connecting = client_endpoint(address).unwrap().connect_with(
+            self.config.clone(),
+            address,
+            "127.0.0.1",
+        );
         let connection = connecting.unwrap().await.unwrap();
         let mut session = connection.open_bi().await.unwrap();
         session.0.write_all(request).await.unwrap();
@@ -109,7 +117,9 @@ fn a_browser_plays_beside_a_native_client_and_comes_back_or_leaves_by_its_close_
 #[test]
 fn a_browser_needs_a_token_like_anyone_else() {
     let site = Site::open(|settings| settings.tokens = TokenKey::secret(&"x".repeat(32)).ok());
-    let farewell = runtime().unwrap().block_on(async { last_words(&mut site.visit(&hello()).await.reader).await });
+    let farewell = runtime()
+        .unwrap()
+        .block_on(async { last_words(&mut site.visit(&hello()).await.reader).await });
     assert_eq!(farewell.reason(), Reason::Token);
 }
 

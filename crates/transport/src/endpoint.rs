@@ -1,18 +1,17 @@
 //! quinn, set up for a game. Its defaults are for bulk transfer: under loss they queue datagrams
 //! for most of a second.
 
-use std::any::Any;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foretick_proto::snapshot::MAX_DATAGRAM;
-use quinn::congestion::{Controller, ControllerFactory};
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TransportConfig};
 use socket2::{Domain, Socket, Type};
 
+use crate::window::OpenWindow;
 use crate::{Keyring, Trust};
 
 const ALPN: &[u8] = b"foretick";
@@ -26,39 +25,6 @@ const KEEP_ALIVE: Duration = Duration::from_millis(700);
 const STREAM_WINDOW: u32 = 64 << 10;
 /// The system's default buffer lost almost half of the inputs at 500 connections.
 const SERVER_SOCKET_BYTES: usize = 8 << 20;
-
-/// A window that never closes, even after the longest outage. The room sets each client's rate
-/// itself, from the delay that it measures.
-#[derive(Clone)]
-struct OpenWindow;
-
-impl Controller for OpenWindow {
-    fn on_congestion_event(&mut self, _: Instant, _: Instant, _: bool, _: u64) {}
-
-    fn on_mtu_update(&mut self, _: u16) {}
-
-    fn window(&self) -> u64 {
-        16 << 20
-    }
-
-    fn clone_box(&self) -> Box<dyn Controller> {
-        Box::new(Self)
-    }
-
-    fn initial_window(&self) -> u64 {
-        self.window()
-    }
-
-    fn into_any(self: Box<Self>) -> Box<dyn Any> {
-        self
-    }
-}
-
-impl ControllerFactory for OpenWindow {
-    fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
-        self.clone_box()
-    }
-}
 
 #[allow(
     deprecated,
@@ -77,7 +43,7 @@ fn transport(two_way: u8, one_way: u8) -> Arc<TransportConfig> {
         .reordering_threshold(0u8.into());
     let mut config = TransportConfig::default();
     config
-        .congestion_controller_factory(Arc::new(OpenWindow))
+        .congestion_controller_factory(Arc::new(OpenWindow::default()))
         .ack_frequency_config(Some(acks))
         .initial_rtt(Duration::from_millis(100))
         .max_idle_timeout(IDLE.try_into().ok())

@@ -7,6 +7,7 @@ mod keyring;
 mod relay;
 mod stream;
 mod trust;
+mod window;
 
 pub use certificate::CertificateFiles;
 pub use endpoint::{
@@ -17,6 +18,7 @@ pub use keyring::Keyring;
 pub use relay::Relay;
 pub use stream::{Reader, close, explain};
 pub use trust::Trust;
+pub use window::acked_packets;
 
 /// Where a server listens, and a client looks for it, unless told otherwise.
 pub const DEFAULT_ADDRESS: std::net::SocketAddr =

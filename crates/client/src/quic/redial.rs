@@ -73,7 +73,7 @@ impl Redial {
 /// Tells whether packets get through, both ways.
 #[derive(Default)]
 struct Watch {
-    /// At the last sign of life: packets received, acks received and datagrams sent.
+    /// At the last sign of life: packets received, packets acked and datagrams sent.
     counts: [u64; 3],
     silence: Duration,
 }
@@ -81,7 +81,11 @@ struct Watch {
 impl Watch {
     fn look(&mut self, connection: &Connection, passed: Duration) -> Duration {
         let stats = connection.stats();
-        let counts = [stats.udp_rx.datagrams, stats.frame_rx.acks, stats.frame_tx.datagram];
+        let counts = [
+            stats.udp_rx.datagrams,
+            foretick_transport::acked_packets(connection),
+            stats.frame_tx.datagram,
+        ];
         let [heard, acked, sent] = std::array::from_fn(|at| counts[at] != self.counts[at]);
         self.silence += passed;
         // Hearing the server is not enough while it does not hear us.
