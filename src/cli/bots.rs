@@ -3,18 +3,25 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use clap::Args;
+use clap::builder::ArgPredicate;
+use foretick_proto::control::Token;
+use foretick_proto::text::hex;
 use serde::Serialize;
 
 use super::desyncs::Desyncs;
 use super::flags::{ClientFlags, LinkFlags, parse_count, parse_host, parse_seconds};
 use super::output::{json_line, log_from, print_figures, say};
-use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Rng};
+use super::token::SignerFlags;
+use super::{key, wrong_call};
+use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Pass, Rng};
 
 const SECOND: Duration = Duration::from_secs(1);
+/// How long the tokens that bots make outlast their run, to cover joining and a server's fast clock.
+const TOKEN_MARGIN: Duration = Duration::from_secs(3600);
 const HEADINGS: &str = "   time     rtt  input buffer  view buffer    late  starved   corrections: late  outside  desync     down";
 
 #[derive(Args)]
@@ -22,8 +29,9 @@ pub(super) struct Connect {
     /// The server's host and port
     #[arg(long, value_name = "ADDR", default_value_t = ConnectSettings::default().address, value_parser = parse_host)]
     connect: String,
-    /// How many bots
+    /// How many bots; with --token, one
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
+    #[arg(default_value_if("token", ArgPredicate::IsPresent, "1"))]
     count: usize,
     /// How long to play, once all have joined
     #[arg(long, value_name = "S", default_value = "10", value_parser = parse_seconds, allow_negative_numbers = true)]
@@ -31,9 +39,26 @@ pub(super) struct Connect {
     /// The room to join
     #[arg(long, value_name = "NAME", default_value_t = ConnectSettings::default().room)]
     room: String,
-    /// The SHA-256 of the server's certificate, which is needed off loopback
+    /// Call the bots NAME-1, NAME-2 and so on [default: bot, with a random part if they sign tokens]
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
+    /// A join token, for one bot
+    #[arg(
+        long,
+        value_name = "JWT",
+        env = "FORETICK_TOKEN",
+        hide_env_values = true,
+        conflicts_with = "signer"
+    )]
+    token: Option<String>,
+    #[command(flatten)]
+    key: SignerFlags,
+    /// The SHA-256 of the server's certificate, to trust it and no other
     #[arg(long, value_name = "HEX")]
     fingerprint: Option<Fingerprint>,
+    /// Trust the certificate authority in this PEM file [default off loopback: the system's]
+    #[arg(long, value_name = "FILE", conflicts_with = "fingerprint")]
+    authority: Option<PathBuf>,
     /// Keep downloaded levels in this folder
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
@@ -57,7 +82,30 @@ impl Connect {
         (settings.room, settings.fingerprint, settings.cache) =
             (self.room, self.fingerprint, self.cache);
         (settings.link, settings.client) = (self.link.link()?, self.clients.settings()?);
-        play::<G>(&settings, self.count, self.seconds, &self.clients, self.json)
+        settings.authority = self.authority;
+        if self.token.is_some() && self.count > 1 {
+            let hint = "--token-secret-file or --token-private-key-file gives each bot its own";
+            return Err(wrong_call(format!("a token admits one bot; {hint}")).into());
+        }
+        settings.token = self.token.map(Token::from);
+
+        let signer = self.key.signer()?;
+        let name = match self.name {
+            Some(name) => name,
+            // A token with the name of another process's bot would take over that bot's seat.
+            None if signer.is_some() => format!("bot-{}", hex(&key::random::<4>()?)),
+            None => "bot".into(),
+        };
+        let mut crowd = crowd(&settings, self.count, &name, self.clients.seed);
+        if let Some(signer) = signer {
+            let expires = SystemTime::now() + self.seconds + TOKEN_MARGIN;
+            for bot in &mut crowd {
+                let pass = Pass { player: bot.name.clone(), spectator: false };
+                bot.token =
+                    Some(signer.sign(&pass, &bot.room, expires).map_err(wrong_call)?.into());
+            }
+        }
+        play_as::<G>(&crowd, self.seconds, &self.clients, self.json)
     }
 }
 
@@ -76,12 +124,28 @@ pub(super) fn play<G: Game>(
     flags: &ClientFlags,
     json: bool,
 ) -> anyhow::Result<()> {
-    let mut luck = Rng::new(flags.seed).fork();
-    let mut bots = Bots::<G>::join(count, flags.seed, |number| {
+    play_as::<G>(&crowd(settings, count, "bot", flags.seed), span, flags, json)
+}
+
+/// The settings of each bot, with a name and luck of its own.
+fn crowd(settings: &ConnectSettings, count: usize, name: &str, seed: u64) -> Vec<ConnectSettings> {
+    let mut luck = Rng::new(seed).fork();
+    let bot = |number| {
         let mut settings = settings.clone();
-        (settings.name, settings.seed) = (format!("bot-{}", number + 1), luck.bits());
+        (settings.name, settings.seed) = (format!("{name}-{number}"), luck.bits());
         settings
-    })?;
+    };
+    (1..=count).map(bot).collect()
+}
+
+fn play_as<G: Game>(
+    crowd: &[ConnectSettings],
+    span: Duration,
+    flags: &ClientFlags,
+    json: bool,
+) -> anyhow::Result<()> {
+    let count = crowd.len();
+    let mut bots = Bots::<G>::join(count, flags.seed, |number| crowd[number].clone())?;
     let (start, mut desyncs) = (bots.stats(), Desyncs::new(&flags.desync_dir));
     let (interrupted, mut played, mut heard) =
         (watch_for_interrupt()?, Duration::ZERO, vec![(0, Duration::ZERO); count]);
@@ -115,7 +179,7 @@ pub(super) fn play<G: Game>(
     {
         anyhow::bail!(
             "a bot was lost: the server at {} has been silent for {} s",
-            settings.address,
+            crowd[0].address,
             silence.as_secs()
         );
     }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Command, CommandFactory, Subcommand, ValueEnum};
+use anyhow::anyhow;
+use clap::{Args, Command, Subcommand, ValueEnum};
 
 use super::level::LevelOptions;
+use super::movement::MovementFlags;
 use super::point::parse_point;
-use super::{Cli, Commands, finish, level, parse, walk};
+use super::{Commands, config, finish, level, parse, parse_any, walk};
 use crate::arena::{self, Arena, Setup};
 use crate::glam::DVec3;
-use crate::movement::PlayerSettings;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -36,19 +37,22 @@ struct ArenaFlags {
     /// Which game to play
     #[arg(long, value_enum, default_value = "arena")]
     mode: Mode,
+    #[command(flatten)]
+    movement: MovementFlags,
 }
 
-fn setup(flags: ArenaFlags) -> Result<Setup, String> {
+fn setup(flags: ArenaFlags) -> anyhow::Result<Setup> {
+    let player = flags.movement.settings()?;
     let mesh = flags
         .level
         .map(|file| flags.options.load(&file))
         .transpose()
-        .map_err(|error| error.to_string())?;
+        .map_err(|error| anyhow!(config::blame("level", error)))?;
     let mode = match flags.mode {
         Mode::Arena => arena::Mode::Arena,
         Mode::Free => arena::Mode::Free,
     };
-    Setup::new(mode, mesh, flags.spawn, PlayerSettings::default())
+    Setup::new(mode, mesh, flags.spawn, player).map_err(anyhow::Error::msg)
 }
 
 #[derive(Subcommand)]
@@ -62,37 +66,36 @@ enum Tools {
 
 /// `foretick`.
 pub fn tools() -> ExitCode {
-    let Cli { command, demo } =
-        parse(Cli::<ArenaFlags, Tools>::command().name("foretick").version(VERSION));
-    finish(match command.unwrap_or(Tools::Standard(Commands::Demo(demo))) {
+    let about = "Fast multiplayer games over QUIC. With no command, it runs the demo";
+    let program = Command::new("foretick").version(VERSION).about(about);
+    let command = parse_any(program, |demo| Tools::Standard(Commands::Demo(demo)));
+    finish(command.and_then(|command| match command {
         Tools::Standard(command) => command.run::<Arena>(setup),
         Tools::Level(args) => level::run(args),
         Tools::Walk(args) => walk::run(args),
-    })
+    }))
 }
 
-fn alone<T: Args>(name: &'static str, about: &'static str) -> T {
-    parse(T::augment_args(Command::new(name)).version(VERSION).about(about))
+/// Runs one of the standard commands as a program of its own.
+fn alone<T: Args>(
+    name: &'static str,
+    about: &'static str,
+    command: fn(T) -> Commands<ArenaFlags>,
+) -> ExitCode {
+    let flags = parse(
+        T::augment_args(Command::new(name)).version(VERSION).about(about),
+        T::from_arg_matches,
+    );
+    finish(flags.and_then(|flags| command(flags).run::<Arena>(setup)))
 }
 
 /// `foretick-server`.
 pub fn server() -> ExitCode {
-    finish(
-        Commands::Server(alone(
-            "foretick-server",
-            "Run a dedicated server of Foretick's bundled game",
-        ))
-        .run::<Arena>(setup),
-    )
+    alone("foretick-server", "Run a dedicated server of Foretick's bundled game", Commands::Server)
 }
 
 /// `foretick-bots`.
 pub fn bots() -> ExitCode {
-    finish(
-        Commands::Bots(alone(
-            "foretick-bots",
-            "Connect headless players to a server of Foretick's bundled game",
-        ))
-        .run::<Arena>(setup),
-    )
+    let about = "Connect headless players to a server of Foretick's bundled game";
+    alone("foretick-bots", about, Commands::Bots)
 }

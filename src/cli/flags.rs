@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
+use super::config::{ConfigFlag, refuse};
 use super::{WrongCall, wrong_call};
 use crate::{ClientSettings, Link, RoomSettings};
 
@@ -23,16 +24,24 @@ pub(super) struct RoomFlags {
     /// How far a player sees, in metres [default: no limit]
     #[arg(long, value_name = "M", allow_negative_numbers = true)]
     view_distance: Option<f32>,
+    #[command(flatten)]
+    _config: ConfigFlag,
 }
 
 impl RoomFlags {
     pub fn settings(&self, max_players: usize, seed: u64) -> Result<RoomSettings, WrongCall> {
         let mut room = RoomSettings::default();
-        (room.tick_rate, room.snapshot_rate) = (self.tick_rate, self.snapshot_rate);
-        (room.max_rewind, room.view_distance) =
-            (Duration::from_millis(self.max_rewind), self.view_distance);
-        (room.max_players, room.seed) = (max_players, seed);
-        room.check().map_err(wrong_call).map(|_| room)
+        (room.max_rewind, room.seed) = (Duration::from_millis(self.max_rewind), seed);
+        // One at a time, so that a refusal can say where its value was given.
+        let check = |room: &RoomSettings, flag| room.check().map_err(|error| refuse(flag, error));
+        room.tick_rate = self.tick_rate;
+        check(&room, "tick-rate")?;
+        room.snapshot_rate = self.snapshot_rate;
+        check(&room, "snapshot-rate")?;
+        room.view_distance = self.view_distance;
+        check(&room, "view-distance")?;
+        room.max_players = max_players;
+        check(&room, "max-players").map(|_| room)
     }
 }
 

@@ -1,4 +1,5 @@
-//! The standard command line, for any game: `demo`, `server`, `bots`, `lab` and `replay`.
+//! The standard command line, for any game: `demo`, `server`, `bots`, `lab`, `replay`,
+//! `token` and `key`.
 //!
 //! With `--json`, standard output is JSON Lines and the last line is the summary. Logs go to
 //! standard error. The exit code is 0 for success, 1 for a failure and 2 for a wrong call.
@@ -6,25 +7,31 @@
 mod bots;
 #[doc(hidden)]
 pub mod bundled;
+mod config;
 mod demo;
 mod desyncs;
 mod flags;
-#[allow(dead_code, reason = "its users are on their way")]
 mod http;
+mod key;
 mod lab;
 mod level;
+mod logs;
+mod movement;
 mod output;
 mod point;
 mod replay;
 mod script;
 mod server;
+mod text_file;
+mod token;
 mod walk;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 pub use clap;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::builder::Resettable;
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use crate::Game;
 
@@ -34,27 +41,18 @@ pub fn run<G: Game>(setup: G::Setup) -> ExitCode {
 }
 
 /// The same, for a game with flags of its own, from which `setup` makes the setup. They are added
-/// to the commands that host a match: clients get the setup from the server.
+/// to the commands that host a match: clients get the setup from the server. Each is also a
+/// `FORETICK_` variable and a key of the `--config` file.
 pub fn run_with<G: Game, Flags: Args>(
     setup: impl FnOnce(Flags) -> Result<G::Setup, String>,
 ) -> ExitCode {
-    let command = Cli::<Flags, Commands<Flags>>::command().name(G::NAME).about(None);
-    let Cli::<Flags, Commands<Flags>> { command, demo } = parse(command);
-    finish(command.unwrap_or(Commands::Demo(demo)).run::<G>(setup))
+    let setup = |flags| setup(flags).map_err(anyhow::Error::msg);
+    let command = parse_any(Command::new(G::NAME), Commands::<Flags>::Demo);
+    finish(command.and_then(|command| command.run::<G>(setup)))
 }
 
 #[derive(Args)]
 struct NoFlags {}
-
-/// Fast multiplayer games over QUIC. With no command, it runs the demo
-#[derive(Parser)]
-#[command(args_conflicts_with_subcommands = true)]
-struct Cli<Flags: Args, More: Subcommand> {
-    #[command(subcommand)]
-    command: Option<More>,
-    #[command(flatten)]
-    demo: demo::Demo<Flags>,
-}
 
 #[derive(Subcommand)]
 enum Commands<Flags: Args> {
@@ -68,41 +66,64 @@ enum Commands<Flags: Args> {
     Lab(lab::Experiment<Flags>),
     /// Read a recorded match, or simulate it again
     Replay(replay::Inspect),
+    /// Make a join token
+    Token(token::Issue),
+    /// Make a secret or a key pair for join tokens
+    Key(key::Generate),
 }
 
 impl<Flags: Args> Commands<Flags> {
     fn run<G: Game>(
         self,
-        setup: impl FnOnce(Flags) -> Result<G::Setup, String>,
+        setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
     ) -> anyhow::Result<()> {
-        let setup = |flags| setup(flags).map_err(anyhow::Error::msg);
         match self {
             Self::Demo(demo) => demo.run::<G>(setup),
             Self::Server(server) => server.run::<G>(setup),
             Self::Replay(replay) => replay.run::<G>(),
             Self::Bots(bots) => bots.run::<G>(),
             Self::Lab(lab) => lab.run::<G>(setup),
+            Self::Token(token) => token.run(),
+            Self::Key(key) => key.run(),
         }
     }
 }
 
-/// Reads the process's arguments, or ends it with the help or with exit code 2.
-fn parse<T: FromArgMatches>(command: clap::Command) -> T {
-    T::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+/// Reads the process's arguments and settings, or ends it with the help or with exit code 2.
+fn parse<T>(
+    command: Command,
+    read: impl FnOnce(&ArgMatches) -> Result<T, clap::Error>,
+) -> anyhow::Result<T> {
+    let server = command.find_subcommand("server").unwrap_or(&command).clone();
+    Ok(read(&config::matches(command, &server)?).unwrap_or_else(|error| error.exit()))
+}
+
+/// The same, for a program with several commands, which runs the demo if none is named.
+fn parse_any<Flags: Args, Any: Subcommand>(
+    program: Command,
+    demo: fn(demo::Demo<Flags>) -> Any,
+) -> anyhow::Result<Any> {
+    let about = program.get_about().cloned();
+    let program = Any::augment_subcommands(demo::Demo::<Flags>::augment_args(program));
+    let program = program.about(Resettable::from(about)).args_conflicts_with_subcommands(true);
+    parse(program, |matches| match matches.subcommand() {
+        Some(_) => Any::from_arg_matches(matches),
+        None => FromArgMatches::from_arg_matches(matches).map(demo),
+    })
 }
 
 fn finish(outcome: anyhow::Result<()>) -> ExitCode {
-    match outcome {
+    let code = match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has all that it wants, as with `| head`.
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let message = format!("{error:#}").replace(char::is_control, " ");
-            // If standard error is closed too, only the exit code is left to say it.
-            let _ = writeln!(io::stderr(), "error: {message}");
+            logs::last_words(&format!("{error:#}").replace(char::is_control, " "));
             if error.is::<WrongCall>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
-    }
+    };
+    logs::flush();
+    code
 }
 
 /// Flags that parse, but are out of range or do not go together.

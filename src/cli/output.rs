@@ -1,17 +1,11 @@
 //! What the commands print: JSON Lines for scripts, or tables for people.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use serde::Serialize;
-use tracing::Level;
 
+pub(super) use super::logs::log_from;
 use crate::{Figures, Link};
-
-/// Sends logs of this level and above to standard error, unless the program has set up its own.
-pub(super) fn log_from(level: Level) {
-    let logs = tracing_subscriber::fmt().with_max_level(level).with_target(false);
-    logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).try_init().ok();
-}
 
 /// Prints one JSON line: the event's name, and then the fields of `body`.
 pub(super) fn json_line(event: &str, body: impl Serialize) -> io::Result<()> {

@@ -7,10 +7,12 @@ use std::path::PathBuf;
 use anyhow::Context;
 use foretick_shared_sim::Replicate;
 use foretick_shared_sim::glam::{DVec3, Vec3};
-use foretick_shared_sim::movement::{Level, PlayerSettings, PlayerState, Surroundings, simulate};
+use foretick_shared_sim::movement::{Level, PlayerState, Surroundings, simulate};
 use serde::Serialize;
 
+use super::config::ConfigFlag;
 use super::level::LevelOptions;
+use super::movement::MovementFlags;
 use super::point::parse_point;
 use super::script;
 
@@ -38,6 +40,10 @@ pub(crate) struct Args {
     /// Changes nothing: the output is always JSON Lines
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    _config: ConfigFlag,
+    #[command(flatten)]
+    movement: MovementFlags,
 }
 
 #[derive(Serialize)]
@@ -53,7 +59,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let script = script::read(&args.inputs).with_context(|| args.inputs.display().to_string())?;
     let mesh = args.options.load(&args.level)?;
     let level = Level::new(&mesh).with_context(|| args.level.display().to_string())?;
-    let (settings, surroundings) = (PlayerSettings::default(), Surroundings::new(&level));
+    let (settings, surroundings) = (args.movement.settings()?, Surroundings::new(&level));
     let dt = 1.0 / f32::from(args.tick_rate);
 
     // The start and the inputs take their wire form, as in a game. `simulate` snaps its own result.

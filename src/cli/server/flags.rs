@@ -1,0 +1,137 @@
+//! The flags that make a [`ServerSettings`].
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use clap::Args;
+
+use crate::cli::config::{blame, refuse};
+use crate::cli::flags::{RoomFlags, parse_host, parse_seconds};
+use crate::cli::token::{check_key_path, read_key};
+use crate::cli::wrong_call;
+use crate::{CertificateFiles, RoomSettings, ServerError, ServerSettings, TokenKey};
+
+const LONGEST_GRACE: Duration = Duration::from_secs(120);
+
+#[derive(Args)]
+pub(super) struct HostFlags {
+    /// The UDP address to listen at; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value_t = ServerSettings::default().listen, value_parser = parse_listen)]
+    listen: SocketAddr,
+    /// Write a replay of each match to this folder
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// The seed of the game's random numbers
+    #[arg(long, value_name = "K", default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    access: AccessFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Who gets in")]
+struct AccessFlags {
+    /// Admit only HS256 tokens that the secret in this file signed
+    #[arg(long, value_name = "FILE")]
+    token_secret_file: Option<PathBuf>,
+    /// Admit only EdDSA tokens that the Ed25519 public key in this PEM file verifies
+    #[arg(long, value_name = "FILE", conflicts_with = "token_secret_file")]
+    token_public_key_file: Option<PathBuf>,
+    /// Admit anyone; without tokens, this is needed to listen off loopback
+    #[arg(long, conflicts_with_all = ["token_secret_file", "token_public_key_file"])]
+    open: bool,
+    /// A certificate chain in PEM, read again when it changes [default: self-signed]
+    #[arg(long, value_name = "FILE")]
+    certificate: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE")]
+    certificate_key: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitFlags {
+    /// The most players in one room
+    #[arg(long, value_name = "N", default_value_t = RoomSettings::default().max_players, allow_negative_numbers = true)]
+    max_players: usize,
+    /// The most spectators in one room
+    #[arg(long, value_name = "N", default_value_t = RoomSettings::default().max_spectators, allow_negative_numbers = true)]
+    max_spectators: usize,
+    /// The most rooms open at once
+    #[arg(long, value_name = "N", default_value_t = ServerSettings::default().max_rooms, value_parser = parse_limit, allow_negative_numbers = true)]
+    max_rooms: usize,
+    /// The most connections, joining ones included
+    #[arg(long, value_name = "N", default_value_t = ServerSettings::default().max_connections, value_parser = parse_limit, allow_negative_numbers = true)]
+    max_connections: usize,
+    /// The most handshakes in progress
+    #[arg(long, value_name = "N", default_value_t = ServerSettings::default().max_handshakes, value_parser = parse_limit, allow_negative_numbers = true)]
+    max_handshakes: usize,
+    /// How long a player who has lost the connection keeps the seat, up to 120
+    #[arg(long, value_name = "S", default_value = ServerSettings::default().grace.as_secs().to_string(), value_parser = parse_grace, allow_negative_numbers = true)]
+    grace: Duration,
+}
+
+impl HostFlags {
+    pub fn settings(self, room: &RoomFlags) -> anyhow::Result<ServerSettings> {
+        let Self { listen, record, seed, access, limits } = self;
+        let mut settings = ServerSettings::default();
+        settings.room = room.settings(limits.max_players, seed)?;
+        settings.room.max_spectators = limits.max_spectators;
+        settings.room.check().map_err(|error| refuse("max-spectators", error))?;
+        (settings.listen, settings.record, settings.grace) = (listen, record, limits.grace);
+        (settings.max_rooms, settings.max_connections, settings.max_handshakes) =
+            (limits.max_rooms, limits.max_connections, limits.max_handshakes);
+
+        let key = |flag, path: Option<PathBuf>, parse| {
+            let key = path.map(|path| read_key::<TokenKey>(&path, parse)).transpose();
+            key.map_err(|error| anyhow!(blame(flag, error)))
+        };
+        let secret = key("token-secret-file", access.token_secret_file, TokenKey::secret)?;
+        let public = access.token_public_key_file;
+        settings.tokens =
+            secret.or(key("token-public-key-file", public, TokenKey::ed25519_public_pem)?);
+        settings.open = access.open;
+        settings.certificate = match (access.certificate, access.certificate_key) {
+            (Some(chain), Some(key)) => {
+                check_key_path(&key).map_err(|error| anyhow!(blame("certificate-key", error)))?;
+                Some(CertificateFiles::new(chain, key))
+            }
+            (Some(_), None) => Err(refuse("certificate", "a certificate needs --certificate-key"))?,
+            (None, Some(_)) => Err(refuse("certificate-key", "a key needs --certificate"))?,
+            (None, None) => None,
+        };
+        Ok(settings)
+    }
+}
+
+/// Says why a server did not start in the words of the command line.
+pub(super) fn explain(error: ServerError) -> anyhow::Error {
+    match error {
+        ServerError::NotOpen { .. } => wrong_call(
+            "off loopback, anyone could join: give --token-public-key-file or --token-secret-file, \
+             or say --open",
+        )
+        .into(),
+        ServerError::Listen(..) => anyhow!(blame("listen", error)),
+        ServerError::Record(..) => anyhow!(blame("record", error)),
+        _ => error.into(),
+    }
+}
+
+pub(super) fn parse_listen(text: &str) -> Result<SocketAddr, String> {
+    let found = parse_host(text)?.to_socket_addrs().map_err(|error| error.to_string())?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".into())
+}
+
+fn parse_limit(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|&limit| limit > 0).ok_or("expected a whole number, from 1")
+}
+
+fn parse_grace(text: &str) -> Result<Duration, &'static str> {
+    let grace = parse_seconds(text).ok().filter(|&grace| grace <= LONGEST_GRACE);
+    grace.ok_or("expected a number of seconds, from 0 to 120")
+}

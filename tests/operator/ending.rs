@@ -1,0 +1,69 @@
+//! SIGTERM and SIGINT.
+#![cfg(unix)]
+
+use tempfile::TempDir;
+
+use crate::process::{Running, bots, fails, folder, foretick, server, succeeds, wait_until};
+use crate::unruly::{self, Order};
+
+/// A server that records two bots, who would play for ever.
+fn in_play(drain: u32) -> (TempDir, Running, Running) {
+    let folder = folder(&[]);
+    let args = format!("--record . --metrics 127.0.0.1:0 --drain {drain}");
+    let host = Running::start(server(&args).current_dir(&folder));
+    let players = Running::start(&mut bots(&host, "--count 2 --seconds 3600"));
+    (folder, host, players)
+}
+
+#[track_caller]
+fn ends_cleanly(mut host: Running, folder: &TempDir) {
+    assert_eq!(host.next("summary")["players_peak"], 2);
+    assert_eq!(host.finish().0, Some(0));
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    assert!(succeeds(foretick("replay --verify --json").arg(file)).contains(r#""complete":true"#));
+}
+
+#[test]
+fn sigterm_keeps_new_players_out_and_lets_the_match_finish() {
+    let (folder, host, mut players) = in_play(3600);
+    host.signal("TERM");
+    assert_eq!(host.next("draining")["players"], 2);
+    fails(&mut bots(&host, "--count 1"), 1, "draining");
+    host.signal("TERM");
+    players.goes_on_for(2);
+    assert_eq!(host.get("/health").0, 200);
+    players.signal("INT");
+    assert_eq!(players.finish().0, Some(0));
+    ends_cleanly(host, &folder);
+}
+
+#[test]
+fn a_match_that_outlasts_the_drain_is_ended_with_the_reason() {
+    let (folder, host, mut players) = in_play(1);
+    host.signal("TERM");
+    ends_cleanly(host, &folder);
+    let (code, log) = players.finish();
+    assert!(code == Some(1) && log.contains("shutting down"), "{log}");
+}
+
+#[test]
+fn sigint_does_not_wait_even_in_a_drain() {
+    for is_draining in [false, true] {
+        let (folder, host, _players) = in_play(3600);
+        if is_draining {
+            host.signal("TERM");
+            host.next("draining");
+        }
+        host.signal("INT");
+        ends_cleanly(host, &folder);
+    }
+}
+
+#[test]
+fn a_hung_room_does_not_keep_the_host_from_ending() {
+    let mut host = Running::start(&mut unruly::server());
+    let _player = unruly::player(&host, "ada", "stuck", Order::Hang);
+    wait_until("health fails", || host.get("/health").0 == 503);
+    host.signal("INT");
+    assert_eq!(host.finish().0, Some(0));
+}
