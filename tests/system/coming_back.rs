@@ -49,6 +49,17 @@ fn a_client_resumes_from_a_new_address_by_itself_and_each_event_arrives_once() {
 }
 
 #[test]
+fn a_first_dial_that_gets_no_answer_is_followed_by_another() {
+    let server = serve();
+    let router = Middlebox::to(server.address());
+    router.block(Blocked::Both, Blocked::Both);
+    let connecting = Client::<Toy>::connect(ConnectSettings::to(router.address));
+    until(|| router.flows() > 1);
+    router.block(Blocked::Both, Blocked::Nothing);
+    assert!(connecting.wait().is_ok());
+}
+
+#[test]
 fn a_seat_is_kept_for_the_grace_period_and_then_both_ends_give_up() {
     let server = serve_with(Switches::default(), |settings| settings.grace = seconds(5.0));
     let (mut client, router) = join_through(&server);

@@ -59,6 +59,10 @@ impl Middlebox {
         Self { address, flows }
     }
 
+    pub fn flows(&self) -> usize {
+        self.flows.lock().unwrap().known.len()
+    }
+
     /// Sets what is dropped of the flows so far, and of those to come.
     pub fn block(&self, known: Blocked, new: Blocked) {
         let mut flows = self.flows.lock().unwrap();

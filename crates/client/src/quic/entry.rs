@@ -7,6 +7,7 @@ use foretick_proto::control::{Farewell, Hello, Reason, Welcome};
 use foretick_proto::text::plain;
 use foretick_shared_sim::Game;
 use foretick_transport::refused;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::ConnectSettings;
@@ -17,6 +18,10 @@ use crate::{Joining, Next, Tether};
 
 /// The longest wait for each answer while joining. On an awful link a handshake can take 10 s.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// QUIC's own retries back off, so after a run of losses a new dial is quicker than an old one.
+const DIAL_GAP: Duration = Duration::from_millis(2500);
+/// The longest wait for all answers together, and the bytes that each add a second to it.
+const JOINING: (Duration, u32) = (Duration::from_secs(60), 10_000);
 
 pub struct Joined<G> {
     pub game: Arc<G>,
@@ -56,10 +61,21 @@ pub async fn run<G: Game>(settings: ConnectSettings, report: Report<G>) {
 async fn reach(settings: &ConnectSettings) -> Result<(Route, Wire), Farewell> {
     let route = Route::find(settings).await?;
     let wire = tokio::select! {
-        wire = route.clone().dial(0, PATIENCE) => wire,
+        wire = timeout(PATIENCE, dial_until_answered(&route)) => wire.map_err(|_| no_answer(PATIENCE))?,
         () = refused(route.server) => Err(Reason::Unreachable.because("no server is listening there")),
     };
     Ok((route, wire?))
+}
+
+async fn dial_until_answered(route: &Route) -> Result<Wire, Farewell> {
+    let (mut dials, mut number) = (JoinSet::new(), 0);
+    loop {
+        dials.spawn(route.clone().dial(number, PATIENCE));
+        number += 1;
+        if let Ok(Some(Ok(outcome))) = timeout(DIAL_GAP, dials.join_next()).await {
+            return outcome;
+        }
+    }
 }
 
 async fn join<G: Game>(
@@ -68,6 +84,7 @@ async fn join<G: Game>(
     cache: Cache,
 ) -> Result<(Arc<G>, Welcome), Farewell> {
     let (mut next, mut state) = (Next::Send(tether.hello()), (Joining::default(), cache));
+    let mut time_left = JOINING.0;
     loop {
         match next {
             Next::Play(game, welcome) => return Ok((game, welcome)),
@@ -83,7 +100,12 @@ async fn join<G: Game>(
                 }
             }
         };
+        let asked = Instant::now();
         let body = timeout(PATIENCE, for_joining).await.map_err(|_| no_answer(PATIENCE))??;
+        time_left += Duration::from_secs(body.len() as u64) / JOINING.1;
+        time_left = time_left
+            .checked_sub(asked.elapsed())
+            .ok_or_else(|| Reason::Unreachable.because("the server sends the level too slowly"))?;
         // Building a large level takes a while, and other clients share this thread.
         let work =
             tokio::task::spawn_blocking(move || (state.0.receive(&body, &mut state.1), state));

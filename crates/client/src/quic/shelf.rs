@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use foretick_proto::setup::{MAX_SETUP_BYTES, PackedSetup, SetupHash};
@@ -10,6 +10,9 @@ use foretick_proto::text::hex;
 use foretick_shared_sim::Game;
 
 use crate::Shelf;
+
+/// The most bytes of setups in a folder. The oldest make room.
+const MOST_KEPT: u64 = 1 << 30;
 
 type Playing = Vec<(SetupHash, Weak<dyn Any + Send + Sync>)>;
 
@@ -53,6 +56,47 @@ impl<G: Game> Shelf<G> for Cache {
         share(setup.hash(), game);
         if let (Some(folder), Some(path)) = (&self.0, self.path(setup.hash())) {
             fs::create_dir_all(folder).and_then(|()| fs::write(path, setup.bytes())).ok();
+            trim(folder, MOST_KEPT);
         }
+    }
+}
+
+/// Removes the oldest setups that are over `most` bytes in all, and no other file.
+fn trim(folder: &Path, most: u64) {
+    let kept = fs::read_dir(folder).into_iter().flatten().filter_map(|entry| {
+        let (name, file) =
+            entry.and_then(|entry| Ok((entry.file_name(), entry.metadata()?))).ok()?;
+        let hash = name.to_str()?.strip_suffix(".setup")?;
+        let is_ours = hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
+        is_ours.then_some((file.modified().ok()?, file.len(), folder.join(name)))
+    });
+    let (mut kept, mut total) = (kept.collect::<Vec<_>>(), 0);
+    kept.sort();
+    for (_, bytes, path) in kept.into_iter().rev() {
+        total += bytes;
+        if total > most {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+
+    #[test]
+    fn a_full_folder_loses_its_oldest_setups_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = ["mine".to_owned(), hex(&[3; 32]), hex(&[1; 32]), hex(&[2; 32])];
+        let paths = names.map(|name| folder.path().join(name + ".setup"));
+        for (day, path) in (10_000..).zip(&paths) {
+            let file = fs::File::create(path).unwrap();
+            file.set_len(100).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_hours(24 * day)).unwrap();
+        }
+        trim(folder.path(), 250);
+        assert_eq!(paths.map(|path| path.exists()), [true, false, true, true]);
     }
 }
