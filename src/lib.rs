@@ -10,16 +10,19 @@
 //! | test under latency and loss, in virtual time | [`lab::Lab`] |
 //! | move characters and bodies through a level | [`movement`], [`level`] |
 
+#[cfg(not(target_family = "wasm"))]
 pub mod cli;
 
+#[cfg(not(target_family = "wasm"))]
+pub use foretick_client::{Bots, Client, ConnectSettings, Connecting, SendError};
 pub use foretick_client::{
-    Bots, Buffers, Cause, Client, ClientSettings, ClientStats, ConnectSettings, Connecting,
-    Correction, Corrections, Desync, DesyncError, EffectId, Figures, Notice, Reproduction,
-    SendError, Session,
+    Buffers, Cause, ClientSettings, ClientStats, Correction, Corrections, Desync, DesyncError,
+    EffectId, Figures, Notice, Reproduction, Session, Techniques,
 };
 pub use foretick_proto::control::{Farewell, Reason, Token};
 pub use foretick_proto::link::{Link, LinkError};
 pub use foretick_proto::replay::{Replay, ReplayError};
+#[cfg(not(target_family = "wasm"))]
 pub use foretick_server::{
     KeyError, Pass, RoomSettings, RoomStats, Server, ServerError, ServerSettings, ServerStats,
     TokenKey, TokenSigner, verify_replay,
@@ -30,10 +33,12 @@ pub use foretick_shared_sim::{
     Audience, Bot, Entity, EntityId, FixedStep, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng,
     Scene, Shot, Step, Tick, TickRing, World, glam, movement,
 };
+#[cfg(not(target_family = "wasm"))]
 pub use foretick_transport::{CertificateFiles, Fingerprint, FingerprintError};
 
 #[doc(inline)]
 pub use foretick_arena as arena;
+#[cfg(not(target_family = "wasm"))]
 #[doc(inline)]
 pub use foretick_lab as lab;
 

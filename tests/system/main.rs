@@ -19,5 +19,6 @@ mod rates;
 mod replays;
 mod shots;
 mod sockets;
+mod techniques;
 mod toy;
 mod web_transport;

@@ -18,6 +18,6 @@ pub use pilot::Pilot;
 #[cfg(feature = "quic")]
 pub use quic::{Bots, Client, ConnectSettings, Connecting, SendError};
 pub use session::{Buffers, Session};
-pub use settings::ClientSettings;
+pub use settings::{ClientSettings, Techniques};
 pub use stats::{ClientStats, Corrections, Figures, ratio};
 pub use tether::Tether;

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use foretick_shared_sim::{EntityId, Game, Shot, Tick};
+use serde::Serialize;
 
 use crate::Desync;
 
 /// Names one showing of an effect, so that it can be cancelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct EffectId(pub(crate) u64);
 
 /// Something that has happened on a client.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// How a client trades delay against smoothness. Start from the default and change what you need.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -18,6 +20,37 @@ pub struct ClientSettings {
     pub smoothing: Duration,
     /// Whether an event waits until the drawn moment reaches its tick. The default is true.
     pub hold_events: bool,
+    /// Which of the techniques that hide delay are on. The default is all of them.
+    pub techniques: Techniques,
+}
+
+/// The techniques that hide delay. Turn one off to feel what it does; a game ships with all on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Techniques {
+    /// Off, the player's own entities, effects and shots show only once the server has run them.
+    pub prediction: bool,
+    /// Off, a wrong prediction stands, so the player drifts from the server until its next teleport.
+    pub reconciliation: bool,
+    /// Off, a correction is a jump.
+    pub smoothing: bool,
+    /// Off, other entities are drawn as the newest snapshot has them.
+    pub interpolation: bool,
+    /// Off, the server judges shots in its own present.
+    pub lag_compensation: bool,
+}
+
+impl Default for Techniques {
+    fn default() -> Self {
+        Self {
+            prediction: true,
+            reconciliation: true,
+            smoothing: true,
+            interpolation: true,
+            lag_compensation: true,
+        }
+    }
 }
 
 impl Default for ClientSettings {
@@ -28,6 +61,7 @@ impl Default for ClientSettings {
             input_delay: 0,
             smoothing: Duration::from_millis(100),
             hold_events: true,
+            techniques: Techniques::default(),
         }
     }
 }

@@ -27,7 +27,8 @@ pub struct Effects<G: Game> {
     /// Not yet confirmed, oldest first.
     shown: Vec<Shown<G>>,
     count: u64,
-    pub notices: VecDeque<Notice<G>>,
+    /// Each with the tick that it is about.
+    notices: VecDeque<(i64, Notice<G>)>,
 }
 
 impl<G: Game> Effects<G> {
@@ -35,11 +36,16 @@ impl<G: Game> Effects<G> {
         Self { shown: Vec::new(), count: 0, notices: VecDeque::new() }
     }
 
-    pub fn notify(&mut self, notice: Notice<G>) {
+    pub fn notify(&mut self, tick: i64, notice: Notice<G>) {
         if self.notices.len() == MOST_NOTICES {
             self.notices.pop_front();
         }
-        self.notices.push_back(notice);
+        self.notices.push_back((tick, notice));
+    }
+
+    /// The oldest notice, unless it is about a tick after `until`.
+    pub fn take(&mut self, until: i64) -> Option<Notice<G>> {
+        self.notices.pop_front_if(|(tick, _)| *tick <= until).map(|(_, notice)| notice)
     }
 
     /// Takes something that the step of `tick` raised, and shows it unless it has been shown.
@@ -55,7 +61,7 @@ impl<G: Game> Effects<G> {
         if self.shown.len() < MOST_SHOWN {
             self.shown.push(Shown { key, id, tick, doubted_until: None });
         }
-        self.notify(notice(id));
+        self.notify(tick, notice(id));
     }
 
     /// Settles what was raised up to `tick`, of which the server raised `missing` fewer. The latest
@@ -97,7 +103,7 @@ impl<G: Game> Effects<G> {
         {
             let Shown { key, id, .. } = self.shown.remove(at);
             if key.is_some() {
-                self.notify(Notice::Cancelled(id));
+                self.notify(tick, Notice::Cancelled(id));
             }
         }
     }

@@ -37,7 +37,7 @@ use self::prediction::Prediction;
 use self::sampler::Sampler;
 use self::tracks::Tracks;
 use self::view_clock::ViewClock;
-use crate::{ClientSettings, ClientStats, Notice};
+use crate::{ClientSettings, ClientStats, Notice, Techniques};
 
 /// With no word from the server, the player keeps moving for this many seconds and then waits.
 const BLIND: f64 = 0.5;
@@ -80,7 +80,7 @@ pub struct Session<G: Game> {
     scene: Scene<G::State>,
     events: VecDeque<(Tick, G::Event)>,
     packet: BitWriter,
-    /// Whether the next update is a bot's, which wakes for each tick and not on frames.
+    /// Whether the next update is from a driver that wakes for each tick, and not only on frames.
     punctual: bool,
     started: Duration,
     stats: ClientStats,
@@ -179,6 +179,19 @@ impl<G: Game> Session<G> {
         Buffers { round_trip, input, view }
     }
 
+    /// Turns techniques on or off, from the next frame.
+    #[doc(hidden)]
+    pub fn set_techniques(&mut self, techniques: Techniques) {
+        self.settings.techniques = techniques;
+    }
+
+    /// Says that the next update is from a driver that wakes at [`Session::next_due`], so that no
+    /// input has to wait for a frame.
+    #[doc(hidden)]
+    pub fn be_punctual(&mut self) {
+        self.punctual = true;
+    }
+
     /// When the next tick is due.
     #[doc(hidden)]
     pub fn next_due(&self) -> Duration {
@@ -215,7 +228,10 @@ impl<G: Game> Session<G> {
             u64::from(self.made.replace(tick).is_some_and(|made| made + 1 < tick));
         let (mut input, delay) =
             (self.sampler.tick(&self.prediction.layout), i64::from(self.settings.input_delay));
-        let (made_for, claim) = (Tick(tick as u32), input.claim.or(self.drawn));
+        let made_for = Tick(tick as u32);
+        let present = (!self.settings.techniques.lag_compensation).then(|| present(made_for - 1));
+        input.claim = input.claim.map(|claim| present.unwrap_or(claim));
+        let claim = input.claim.or(present).or(self.drawn);
         // A delayed input is sent before its step shows whether it shoots.
         if delay > 0 {
             input.claim = claim;
@@ -251,12 +267,18 @@ impl<G: Game> Session<G> {
         self.reconcile(now.as_secs_f64());
         self.drawn_at = now.as_secs_f64();
         if let Some(starved) = self.view_clock.advance(self.drawn_at, self.tracks.newest) {
-            let claim = self.tracks.claim(self.view_clock.moment);
+            let claim = self.claim(self.view_clock.moment);
             self.drawn = Some(claim);
             self.stats.frames += 1;
-            self.stats.starved_frames += u64::from(starved);
+            self.stats.starved_frames +=
+                u64::from(starved || !self.settings.techniques.interpolation);
             self.stats.seen_players += self.tracks.players(self.tracks.moment(claim)) as u64;
         }
+    }
+
+    fn claim(&self, moment: f64) -> Claim {
+        let interpolating = self.settings.techniques.interpolation;
+        self.tracks.claim(if interpolating { moment } else { self.tracks.newest as f64 })
     }
 
     fn sources(&self, now: f64) -> Sources<'_, G::State> {
@@ -271,15 +293,22 @@ impl<G: Game> Session<G> {
             if waiting { (*newest, 1.0) } else { (tick, (position - tick as f64).clamp(0.0, 1.0)) };
         // A rewind between two frames compares both ways of drawing an entity at one instant.
         let later = self.view_clock.moment + (now - self.drawn_at).min(clock::JUMP) / self.dt();
-        let drawn = self
-            .drawn
-            .map(|claim| if now > self.drawn_at { self.tracks.claim(later) } else { claim });
+        let drawn =
+            self.drawn.map(|claim| if now > self.drawn_at { self.claim(later) } else { claim });
+        let moment = drawn.map(|claim| self.tracks.moment(claim));
+        // Without prediction the set is drawn at the same moment as everything else.
+        let past = moment.filter(|_| !self.settings.techniques.prediction).map(|moment| {
+            let tick = (moment.at.ceil() as i64).min(*confirmed);
+            let tick = if self.prediction.set(tick).is_some() { tick } else { *confirmed };
+            (tick, (moment.at + 1.0 - tick as f64).clamp(0.0, 1.0))
+        });
+        let (tick, share) = past.unwrap_or((tick, share));
         Sources {
             sets: [tick - 1, tick].map(|tick| self.prediction.set(tick)),
             share,
             confirmed: Some(&self.truth),
             tracks: &self.tracks,
-            moment: drawn.map(|claim| self.tracks.moment(claim)),
+            moment,
             now,
         }
     }
@@ -335,11 +364,18 @@ impl<G: Game> Session<G> {
         let reached = |(tick, _): &mut (Tick, _)| {
             !hold || drawn.is_some_and(|drawn| !tick.is_after(drawn.tick))
         };
-        let predicted = self.prediction.effects.notices.pop_front();
+        let shown = drawn.filter(|_| !self.settings.techniques.prediction);
+        let predicted =
+            self.prediction.effects.take(shown.map_or(i64::MAX, |at| self.tracks.unwrap(at.tick)));
         predicted.or_else(|| {
             self.events.pop_front_if(reached).map(|(tick, event)| Notice::Event(tick, event))
         })
     }
+}
+
+/// The claim to have drawn the server's own `tick`. It names no two snapshots to draw from.
+fn present(tick: Tick) -> Claim {
+    Claim { tick, fraction: 0, between: [tick; 2], newest: tick, muzzle: None }
 }
 
 fn span(seconds: f64) -> Duration {

@@ -52,6 +52,8 @@ pub struct Prediction<G: Game> {
     /// The latest tick that has been stepped, and the latest that the server has confirmed.
     pub tick: i64,
     pub confirmed: i64,
+    /// Why the confirmed set is not the server's, if a correction has been ignored.
+    strayed: Option<Cause>,
 }
 
 fn short(tick: i64) -> Tick {
@@ -73,6 +75,7 @@ impl<G: Game> Prediction<G> {
             aim: Scene::default(),
             tick,
             confirmed: tick,
+            strayed: None,
         }
     }
 
@@ -117,7 +120,8 @@ impl<G: Game> Prediction<G> {
                 effects.raise(None, self.tick, |_| {
                     aim.rebuild(|entities| {
                         entities.extend_from_slice(&record.set.entities);
-                        if let Some(claim) = resolved.input.claim.or(drawn) {
+                        let seen = |claim: &Claim| claim.between[0] != claim.between[1];
+                        if let Some(claim) = resolved.input.claim.filter(seen).or(drawn) {
                             let watched =
                                 |id| before.set.get(id).is_none() && record.set.get(id).is_none();
                             tracks.draw(tracks.moment(claim), watched, |identity, lanes| {
@@ -141,7 +145,7 @@ impl<G: Game> Prediction<G> {
         let stands =
             predicted.is_some_and(|record| record.set == *truth && record.used == status.used);
         if stands {
-            self.confirmed = tick;
+            (self.confirmed, self.strayed) = (tick, None);
             self.effects.confirm(tick, 0);
         }
         stands
@@ -169,10 +173,35 @@ impl<G: Game> Prediction<G> {
         self.spare.set.clone_from(truth);
         self.spare.used = status.used;
         self.ring.swap(short(tick), &mut self.spare);
-        (self.tick, self.confirmed) = (tick, tick);
+        (self.tick, self.confirmed, self.strayed) = (tick, tick, None);
         self.run_to(resume, tracks, drawn);
         self.effects.credit(surplus.max(0) as usize);
         correction
+    }
+
+    /// Rewinds, but keeps each predicted entity as it is. From the server it takes only which
+    /// entities there are, and those that have been teleported. So it returns no correction.
+    pub fn stray(
+        &mut self,
+        tick: i64,
+        truth: &Set<G::State>,
+        status: Status,
+        tracks: &mut Tracks,
+        drawn: Option<Claim>,
+    ) -> Option<Correction> {
+        let (mut kept, mut cause) = (truth.clone(), None);
+        if let Some(predicted) = self.set(tick).filter(|_| tick <= self.tick) {
+            for entity in &mut kept.entities {
+                if let Some(ours) = predicted.get(entity.id()).filter(|e| e.life() == entity.life())
+                {
+                    entity.clone_from(ours);
+                }
+            }
+            cause = self.explain(tick, predicted, truth, status, tracks).map(|why| why.cause);
+        }
+        self.rewind(tick, &kept, status, tracks, drawn);
+        self.strayed = cause.filter(|_| kept != *truth);
+        None
     }
 
     fn explain(
@@ -194,9 +223,9 @@ impl<G: Game> Prediction<G> {
                 .filter_map(|at| Some((short(at), self.ring.get(short(at))?)))
         };
         let consulted = ticks().rfind(|(_, record)| record.consulted).map(|(at, _)| at);
-        let cause =
-            (since(status.stand_in_age).map(Cause::LateInput))
-                .or(since(status.outside_age).or(consulted).map(Cause::Outside));
+        let cause = (since(status.stand_in_age).map(Cause::LateInput))
+            .or(since(status.outside_age).or(consulted).map(Cause::Outside))
+            .or_else(|| self.strayed.clone());
 
         let pairs = || predicted.entities.iter().map(|ours| (ours, truth.get(ours.id())));
         let wrong = pairs().any(|(ours, theirs)| {

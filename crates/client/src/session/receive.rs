@@ -11,7 +11,8 @@ use foretick_shared_sim::{Game, Replicate, Tick};
 
 use super::Session;
 use super::frames::Skipped;
-use crate::{Cause, Notice};
+use super::prediction::Prediction;
+use crate::{Cause, Notice, Techniques};
 
 /// The most events that wait to be polled.
 const MOST_EVENTS: usize = 4096;
@@ -118,17 +119,21 @@ impl<G: Game> Session<G> {
         display.retire(&self.truth, &truth, &self.tracks);
         self.spare = std::mem::replace(&mut self.truth, truth);
         if !stands {
-            let correction =
-                self.prediction.rewind(tick, &self.truth, status, &mut self.tracks, self.drawn);
+            let Techniques { prediction, reconciliation, smoothing, .. } = self.settings.techniques;
+            let rewind =
+                if prediction && !reconciliation { Prediction::stray } else { Prediction::rewind };
+            let (truth, tracks) = (&self.truth, &mut self.tracks);
+            let correction = rewind(&mut self.prediction, tick, truth, status, tracks, self.drawn);
             self.stats.replayed_ticks += (self.prediction.tick - tick) as u64;
-            display.after_rewind(&self.sources(now), self.settings.smoothing.as_secs_f64());
+            let fade = if smoothing { self.settings.smoothing } else { Duration::ZERO };
+            display.after_rewind(&self.sources(now), fade.as_secs_f64());
             if let Some(correction) = correction {
                 *match correction.cause {
                     Cause::LateInput(_) => &mut self.stats.late_input_corrections,
                     Cause::Outside(_) => &mut self.stats.outside_corrections,
                     Cause::Desync(_) => &mut self.stats.desyncs,
                 } += 1;
-                self.prediction.effects.notify(Notice::Corrected(correction));
+                self.prediction.effects.notify(tick, Notice::Corrected(correction));
             }
         }
         self.display = display;
