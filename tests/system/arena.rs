@@ -199,3 +199,32 @@ fn in_free_mode_a_fall_out_of_the_level_is_predicted_too() {
     assert!(lab.world().entity_of(me).unwrap().life() > 5);
     assert_eq!(lab.summary().clients.corrections, Corrections::default());
 }
+
+#[test]
+fn a_follower_gets_every_name_and_shot_and_the_others_get_none() {
+    let setup = Setup::built_in(Mode::Arena);
+    let mut lab = Lab::<Arena>::new(&setup, RoomSettings::default()).unwrap();
+    let [me, other] = [(); 2].map(|()| lab.add(Peer::bot(net("wifi"))).unwrap());
+    lab.run(seconds(2.0));
+    (0..2).for_each(|_| lab.send(me, &Event::Follow).unwrap());
+    lab.run(seconds(1.0));
+    let late = [(); 4].map(|()| lab.add(Peer::bot(net("wifi"))).unwrap());
+    lab.run(seconds(30.0));
+
+    let (mut named, mut fired, mut hits) = (Vec::new(), 0, 0);
+    for event in events(&mut lab, me) {
+        match event {
+            Event::Named { player, .. } => named.push(player),
+            Event::Fired { by, .. } => fired += usize::from(by != me),
+            Event::Judged { path, rewound, target: Some(target) } if target.hit => {
+                hits += 1;
+                assert!(rewound > 0.06 && path[1].distance(target.rewound.position) < 0.91);
+            }
+            _ => {}
+        }
+    }
+    assert_eq!(named, [&[me, other][..], &late].concat());
+    assert!(fired > 10 && hits > 0, "{fired} and {hits}");
+    let common = |event: &Event| matches!(event, Event::Killed { .. } | Event::Explosion { .. });
+    assert!(events(&mut lab, other).iter().all(common));
+}

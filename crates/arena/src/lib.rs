@@ -7,6 +7,7 @@ extern crate foretick_shared_sim as foretick;
 
 mod bot;
 mod built_in;
+mod followers;
 mod rules;
 mod setup;
 mod step;
@@ -18,7 +19,7 @@ use foretick::{Bot, Entity, Game, PlayerId, Ray, Step, World};
 pub use bot::Brain;
 pub use rules::Secrets;
 pub use setup::{Mode, Setup};
-pub use things::{Effect, Event, Fighter, Input, Thing};
+pub use things::{Effect, Event, Fighter, Input, Target, Thing};
 
 /// The game.
 #[derive(Debug)]
@@ -81,16 +82,20 @@ impl Game for Arena {
 
     fn join(&self, world: &mut World<Self>, player: PlayerId) {
         world.spawn_for(player, Thing::Fighter(Fighter::at(self.spawn(player.0 as usize - 1))));
+        followers::introduce(world, player);
     }
 
     fn event(&self, world: &mut World<Self>, from: PlayerId, event: Event) {
-        if let Event::Chat { text, .. } = event {
-            rules::chat(world, from, &text);
+        match event {
+            Event::Chat { text, .. } => rules::chat(world, from, &text),
+            Event::Follow => followers::add(world, from),
+            _ => {}
         }
     }
 
     fn rules(&self, world: &mut World<Self>) {
         if self.setup.mode == Mode::Arena {
+            self.report_shots(world);
             self.judge(world);
         }
     }

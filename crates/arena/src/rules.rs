@@ -29,6 +29,7 @@ const PREDICT: [f32; 2] = [3.0, 4.5];
 #[derive(Debug, Default)]
 pub struct Secrets {
     last_chat: BTreeMap<PlayerId, Tick>,
+    pub(crate) followers: Vec<PlayerId>,
     props: Vec<EntityId>,
     fighters: Vec<(PlayerId, EntityId, DVec3)>,
 }

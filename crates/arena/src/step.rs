@@ -5,10 +5,11 @@ use std::time::Duration;
 use arrayvec::ArrayVec;
 use foretick::glam::{DVec3, Vec3};
 use foretick::movement::{
-    BodySettings, BodyState, DroneInput, Facing, FacingSettings, Forces, Layers, Neighbour,
-    PlayerInput, PlayerState, Push, Shape, Solid, Surroundings, simulate, step_body, step_drone,
+    BodySettings, BodyState, DroneInput, Facing, FacingSettings, Forces, Layers, MoveReport,
+    Neighbour, PlayerInput, PlayerState, Push, Shape, Solid, Surroundings, simulate, step_body,
+    step_drone,
 };
-use foretick::{Entity, EntityId, Ray, Replicate, Step};
+use foretick::{Entity, EntityId, PlayerId, Ray, Replicate, Scene, Step};
 
 use crate::setup::MOST_PROPS;
 use crate::{Arena, Effect, Fighter, Input, Mode, Thing, ticks};
@@ -89,6 +90,23 @@ impl Arena {
                 }
             }
         }
+    }
+
+    /// What `player`'s fighter would stand on and run into in a tick of `dt` seconds, among the
+    /// things in `scene`: for a debug overlay.
+    pub fn feel(
+        &self,
+        scene: &Scene<Thing>,
+        player: PlayerId,
+        walk: &PlayerInput,
+        dt: f32,
+    ) -> Option<MoveReport> {
+        let (entity, mut company) = (scene.entity_of(player)?, Company::default());
+        let Thing::Fighter(fighter) = &entity.state else { return None };
+        let solid = |other: &&Entity<Thing>| !matches!(other.state, Thing::Fighter(_));
+        scene.entities().iter().filter(solid).for_each(|other| self.add(other, dt, &mut company));
+        let around = self.around(entity.id(), &company);
+        Some(simulate(&fighter.body, walk, &self.setup.player, &around, dt).1)
     }
 
     /// The radius of a ball round a thing's position that holds it.

@@ -1,7 +1,9 @@
 //! What travels between the server and the clients.
 
 use foretick::glam::DVec3;
-use foretick::movement::{BodyState, PlatformState, PlayerInput, PlayerSettings, PlayerState};
+use foretick::movement::{
+    BodyState, PlatformState, PlayerInput, PlayerSettings, PlayerState, Pose, Shape,
+};
 use foretick::{PlayerId, Replicate};
 use serde::{Deserialize, Serialize};
 
@@ -130,4 +132,44 @@ pub enum Event {
         /// Who threw it. That player has had the [`Effect`] already.
         by: Option<PlayerId>,
     },
+    /// From a client that draws the match: it asks for the events below, which bots do without.
+    /// Up to 16 clients in a room get them.
+    Follow,
+    /// A player's name, which is that user's own text.
+    Named {
+        /// Whose it is.
+        player: PlayerId,
+        /// The name.
+        name: String,
+    },
+    /// Another player has fired, the way that it looks.
+    Fired {
+        /// Who.
+        by: PlayerId,
+        /// How far the shot went, in metres.
+        distance: f32,
+    },
+    /// The server has judged this client's own shot.
+    Judged {
+        /// Where the shot began and ended.
+        path: [DVec3; 2],
+        /// How far back the server looked, in seconds.
+        rewound: f32,
+        /// The fighter or drone that it hit, or else the one that it was most nearly aimed at.
+        target: Option<Target>,
+    },
+}
+
+/// What a shot was aimed at.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Target {
+    /// Whether the shot hit it.
+    pub hit: bool,
+    /// Its shape.
+    pub shape: Shape,
+    /// Where it was in the moment that the shot was judged in.
+    pub rewound: Pose,
+    /// Where it had got to on the server, if it still lived.
+    pub present: Option<Pose>,
 }
