@@ -82,3 +82,33 @@ fn without_interpolation_others_move_only_when_a_snapshot_comes() {
     });
     assert!(smooth >= 58 && (19..=20).contains(&stepped), "{smooth} and {stepped}");
 }
+
+#[test]
+fn without_lag_compensation_a_shot_must_lead_its_target() {
+    // The target runs along x, 10 m off. The shooter aims this many seconds of its run ahead of it.
+    let hits = |on, lead: f32| {
+        let mut frame = 0;
+        let shooter = move |now, scene: &Scene<Piece>| {
+            frame += 1;
+            let target = find(scene.entities(), OTHER).map_or(Vec2::X, |pawn| pawn.at);
+            let aim = (target + Vec2::X * SPEED * lead).to_angle().to_degrees();
+            Pad { aim, shoot: now > seconds(5.0) && frame % 10 == 0, ..Pad::default() }
+        };
+        let peer = Peer::scripted(LINK, shooter).frame_rate(144.0);
+        let mut lab = lab_of(peer, |techniques| techniques.lag_compensation = on);
+        lab.edit(|world| teleport(world, OTHER, Vec2::new(-6.0, 10.0)));
+        lab.run(seconds(0.7));
+        let mut shots = Vec::new();
+        for _ in 0..60 {
+            lab.step();
+            shots.extend_from_slice(lab.world().shots());
+        }
+        let rewound = shots[0].receipt.unwrap().rewound().as_secs_f32();
+        (100 * shots.iter().filter(|shot| shot.victim().is_some()).count() / shots.len(), rewound)
+    };
+    let (percent, delay) = hits(true, 0.0);
+    assert!(percent == 100 && delay > 0.2, "{percent} % with {delay} s");
+    let (percent, tick) = hits(false, 0.0);
+    assert!(percent == 0 && tick < 0.02, "{percent} % with {tick} s");
+    assert_eq!(hits(false, delay - tick).0, 100);
+}

@@ -79,7 +79,9 @@ impl Plan {
             self.age = ((receipt.allowed.as_secs_f64() / pace.dt() - 1.0) * 256.0).max(0.0) as i32;
         }
         let before = aged((self.age + 255) >> 8);
-        let had = case.claim.filter(|_| !receipt.clamped()).map(|claim| {
+        // A client that goes without lag compensation names no two snapshots.
+        let named = |claim: &Claim| !receipt.clamped() && claim.between[0] != claim.between[1];
+        let had = case.claim.filter(named).map(|claim| {
             let [from, to] = claim.between.map(age_of);
             seat.delivery.acked & aged(age_of(claim.newest)) & (aged(from) | !aged(to + 1))
         });
