@@ -137,6 +137,7 @@ impl Game for Race {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 fn main() -> std::process::ExitCode {
     foretick::cli::run::<Race>(TRACK.to_vec())
 }

@@ -6,6 +6,7 @@
 //! | write a game | [`Game`], and [`Replicate`](derive@Replicate) for its state and its input |
 //! | get a server, bots, a lab and replays on the command line | [`cli::run`] |
 //! | join from a game engine's frame loop | [`Client`] |
+//! | join from a browser | [`web`] |
 //! | host from your own program | [`Server`] |
 //! | test under latency and loss, in virtual time | [`lab::Lab`] |
 //! | move characters and bodies through a level | [`movement`], [`level`] |
@@ -41,6 +42,11 @@ pub use foretick_arena as arena;
 #[cfg(not(target_family = "wasm"))]
 #[doc(inline)]
 pub use foretick_lab as lab;
+
+/// Builds a game's client for the browser. docs/browser.md is the manual.
+pub mod web {
+    pub use foretick_web::{Extension, View, export};
+}
 
 /// Reads glTF, GLB and OBJ files into collision meshes.
 pub mod level {

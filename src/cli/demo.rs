@@ -1,25 +1,38 @@
 //! `demo`: a server and bots in one process, over real QUIC.
 
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
 
 use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds};
 use super::output::{describe, log_from, say};
+use super::web::WebFlags;
 use crate::{ConnectSettings, Game, Server, ServerSettings};
+
+const SPAN: Duration = Duration::from_secs(15);
+/// With `--web`: the seats beside the bots', and a span that only Ctrl-C ends.
+const GUESTS: usize = 16;
+const ENDLESS: Duration = Duration::from_secs(1_000_000_000);
 
 #[derive(Args)]
 pub(super) struct Demo<Flags: Args> {
     /// How many bots
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
     bots: usize,
-    /// How long to play, once all have joined
-    #[arg(long, value_name = "S", default_value = "15", value_parser = parse_seconds, allow_negative_numbers = true)]
-    seconds: Duration,
+    /// How long to play, once all have joined [default: 15, or with --web until Ctrl-C]
+    #[arg(long, value_name = "S", value_parser = parse_seconds, allow_negative_numbers = true)]
+    seconds: Option<Duration>,
+    /// Write the match to this folder as a replay
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    web: WebFlags,
     #[command(flatten)]
     game: Flags,
     #[command(flatten)]
@@ -37,10 +50,15 @@ impl<Flags: Args> Demo<Flags> {
     ) -> anyhow::Result<()> {
         log_from(tracing::Level::WARN);
         let (link, client) = (self.link.link_or_wifi()?, self.clients.settings()?);
+        let page = self.web.page::<G>()?;
+        let seats = self.bots + page.as_ref().map_or(0, |_| GUESTS);
         let mut hosting = ServerSettings::default();
-        (hosting.listen, hosting.room) =
-            ((Ipv4Addr::LOCALHOST, 0).into(), self.room.settings(self.bots, self.clients.seed)?);
-        let server = Server::start::<G>(&setup(self.game)?, hosting)?;
+        (hosting.listen, hosting.room, hosting.record) = (
+            (Ipv4Addr::LOCALHOST, 0).into(),
+            self.room.settings(seats, self.clients.seed)?,
+            self.record,
+        );
+        let server = Arc::new(Server::start::<G>(&setup(self.game)?, hosting)?);
 
         let mut joining = ConnectSettings::to(server.address());
         (joining.fingerprint, joining.link, joining.client) =
@@ -53,6 +71,8 @@ impl<Flags: Args> Demo<Flags> {
                 describe(&link)
             ))?;
         }
-        super::bots::play::<G>(&joining, self.bots, self.seconds, &self.clients, self.json)
+        let site = page.map(|page| page.serve(&server, link, self.json)).transpose()?;
+        let span = self.seconds.unwrap_or(if site.is_some() { ENDLESS } else { SPAN });
+        super::bots::play::<G>(&joining, self.bots, span, &self.clients, self.json)
     }
 }

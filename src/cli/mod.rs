@@ -25,6 +25,7 @@ mod server;
 mod text_file;
 mod token;
 mod walk;
+mod web;
 
 use std::io;
 use std::process::ExitCode;

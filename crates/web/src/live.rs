@@ -1,0 +1,266 @@
+//! A client as the page sees it. `web/client/types.ts` declares what crosses here.
+
+use std::time::Duration;
+
+use foretick_client::{Cause, ClientSettings, Correction, Notice, Session, Techniques};
+use foretick_proto::control::{Hello, Reason, Token};
+use foretick_proto::link::Link;
+use foretick_shared_sim::{Game, Scene};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::driver::Driver;
+use crate::fields::Fields;
+use crate::module::{Channel, Core, parse, reply};
+use crate::{Extension, View};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Options {
+    room: String,
+    name: String,
+    #[serde(default)]
+    spectator: bool,
+    token: Option<String>,
+    #[serde(default)]
+    link: Faults,
+    #[serde(default)]
+    seed: u64,
+    #[serde(default)]
+    techniques: Techniques,
+    late_percent: Option<f64>,
+    starved_percent: Option<f64>,
+    input_delay: Option<u8>,
+    smoothing_ms: Option<u32>,
+    hold_events: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Faults {
+    rtt_ms: f64,
+    jitter_ms: f64,
+    loss_percent: f64,
+    burst: Option<f64>,
+    duplicate_percent: f64,
+    capacity: Option<f64>,
+}
+
+impl Faults {
+    fn link(&self) -> Result<Link, String> {
+        let mut link = Link::with_rtt(self.rtt_ms);
+        (link.jitter_ms, link.loss_percent) = (self.jitter_ms, self.loss_percent);
+        (link.duplicate_percent, link.capacity) = (self.duplicate_percent, self.capacity);
+        link.burst = self.burst.unwrap_or(link.burst);
+        link.check().map(|()| link).map_err(|error| error.to_string())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Request<Event, Question> {
+    Opened,
+    Closed(String),
+    Leave,
+    Update,
+    Input(Value),
+    Release,
+    Send(Event),
+    Link(Faults),
+    Techniques(Techniques),
+    Welcome,
+    Draw,
+    Predicted,
+    Confirmed,
+    Stats,
+    Ask(Question),
+}
+
+pub struct Live<G: Game, E> {
+    driver: Driver<G>,
+    extension: E,
+    input: Fields<G::Input>,
+    state: Fields<G::State>,
+    scene: Scene<G::State>,
+}
+
+impl<G: Game, E: Extension<G>> Live<G, E> {
+    pub fn new(options: Options) -> Result<Self, String> {
+        let mut settings = ClientSettings::default();
+        settings.late_percent = options.late_percent.unwrap_or(settings.late_percent);
+        settings.starved_percent = options.starved_percent.unwrap_or(settings.starved_percent);
+        settings.input_delay = options.input_delay.unwrap_or(settings.input_delay);
+        settings.hold_events = options.hold_events.unwrap_or(settings.hold_events);
+        settings.smoothing =
+            options.smoothing_ms.map_or(settings.smoothing, |ms| Duration::from_millis(ms.into()));
+        settings.techniques = options.techniques;
+        settings.check()?;
+        let token = options.token.map(Token::from);
+        let hello = Hello::of::<G>(&options.room, &options.name, options.spectator, token.as_ref());
+        let mut driver = Driver::new(hello, settings, options.seed);
+        driver.set_link(options.link.link()?);
+        let (input, state) = (Fields::new(), Fields::new());
+        Ok(Self { driver, extension: E::default(), input, state, scene: Scene::default() })
+    }
+
+    fn session(&self) -> Result<&Session<G>, String> {
+        self.driver.session.as_ref().ok_or_else(|| "the client has not joined yet".into())
+    }
+
+    fn update(&mut self, now: Duration) -> Result<String, String> {
+        let (due, mut notices) = (self.driver.update(now), Vec::new());
+        while let Some(notice) = self.driver.session.as_mut().and_then(Session::poll) {
+            notices.extend(self.notice(notice).map_err(|error| error.to_string())?);
+        }
+        let driver = &self.driver;
+        let phase = match (&driver.farewell, &driver.session) {
+            (Some(_), _) => "ended",
+            _ if driver.is_reconnecting() => "reconnecting",
+            (_, Some(session)) if session.is_playing() => "playing",
+            _ => "joining",
+        };
+        let farewell = (driver.farewell.as_ref())
+            .map(|farewell| json!({"reason": farewell.reason(), "message": farewell.to_string()}));
+        reply(json!({
+            "phase": phase,
+            "seated": driver.session.is_some(),
+            "dial": driver.wants_dial(),
+            "dueMs": ms(due),
+            "notices": notices,
+            "farewell": farewell,
+        }))
+    }
+
+    fn notice(&self, notice: Notice<G>) -> serde_json::Result<Option<Value>> {
+        Ok(Some(match notice {
+            Notice::Event(tick, event) => {
+                json!({"type": "event", "tick": tick, "event": serde_json::to_value(event)?})
+            }
+            Notice::Effect(id, entity, effect) => {
+                let effect = serde_json::to_value(self.extension.effect(&effect))?;
+                json!({"type": "effect", "id": id, "entity": entity, "effect": effect})
+            }
+            Notice::Cancelled(id) => json!({"type": "cancelled", "id": id}),
+            Notice::Shot(shot) => json!({
+                "type": "shot",
+                "tick": shot.tick,
+                "from": shot.ray.origin,
+                "to": shot.ray.at(shot.hit.map_or(shot.ray.range, |hit| hit.distance)),
+                "victim": shot.victim(),
+            }),
+            Notice::Corrected(Correction { tick, cause, distance, replayed, .. }) => {
+                let (cause, desync) = match cause {
+                    Cause::LateInput(_) => ("lateInput", None),
+                    Cause::Desync(desync) => (
+                        "desync",
+                        Some(json!({"fields": desync.fields(), "file": desync.to_bytes()})),
+                    ),
+                    _ => ("outside", None),
+                };
+                json!({
+                    "type": "corrected",
+                    "tick": tick,
+                    "cause": cause,
+                    "distance": distance,
+                    "replayed": replayed,
+                    "desync": desync,
+                })
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn welcome(&self) -> Result<String, String> {
+        let session = self.session()?;
+        let packed = self.driver.setup.0.as_ref().ok_or("the server sent no setup")?;
+        let setup = packed.unpack::<G>().map_err(|error| error.to_string())?;
+        // A tuple, since a large level would take ten times its size as a `Value`.
+        reply((session.player(), session.dt(), setup))
+    }
+}
+
+impl<G: Game, E: Extension<G>> Core for Live<G, E> {
+    fn call(&mut self, request: &str, now: Duration) -> Result<String, String> {
+        match parse::<Request<G::Event, E::Question>>(request)? {
+            Request::Opened => self.driver.opened(),
+            Request::Closed(why) => self.driver.closed(&why),
+            Request::Leave => self.driver.end(Reason::Left.because("the client left")),
+            Request::Update => return self.update(now),
+            Request::Input(input) => self.driver.input = self.input.read(&input)?,
+            Request::Release => self.driver.input = self.input.released(&self.driver.input),
+            Request::Send(event) => {
+                self.driver.send(&event).map_err(|why| format!("the event was not sent: {why}"))?;
+            }
+            Request::Link(faults) => self.driver.set_link(faults.link()?),
+            Request::Techniques(techniques) => self.driver.set_techniques(techniques),
+            Request::Welcome => return self.welcome(),
+            Request::Draw => {
+                self.driver.begin_frame(now);
+                if let Some(session) = &mut self.driver.session {
+                    self.scene.clone_from(session.scene());
+                }
+                return reply(self.state.entities(self.scene.entities()));
+            }
+            Request::Predicted => {
+                let (tick, entities) = self.session()?.predicted();
+                return reply((tick, self.state.entities(entities)));
+            }
+            Request::Confirmed => {
+                let (tick, entities) = self.session()?.confirmed();
+                return reply((tick, self.state.entities(entities)));
+            }
+            Request::Stats => return reply(stats(self.session()?)),
+            Request::Ask(question) => {
+                let session =
+                    self.driver.session.as_ref().ok_or("the client has not joined yet")?;
+                let player = Some((session.player(), &self.driver.input));
+                let (game, dt) = (&**session.game(), session.dt() as f32);
+                let view = View { game, scene: &self.scene, player, dt };
+                return reply(self.extension.answer(question, view));
+            }
+        }
+        reply(())
+    }
+
+    fn receive(&mut self, channel: Channel, bytes: &[u8], now: Duration) {
+        match channel {
+            Channel::Stream => self.driver.receive_stream(bytes, now),
+            Channel::Datagram => self.driver.receive_datagram(bytes, now),
+        }
+    }
+
+    fn transmit(&mut self, channel: Channel, now: Duration) -> Option<Vec<u8>> {
+        match channel {
+            Channel::Stream => self.driver.write_stream(),
+            Channel::Datagram => self.driver.write_datagram(now),
+        }
+    }
+}
+
+fn ms(span: Duration) -> f64 {
+    span.as_secs_f64() * 1000.0
+}
+
+fn stats<G: Game>(session: &Session<G>) -> Value {
+    let (stats, buffers) = (session.stats(), session.buffers());
+    json!({
+        "roundTripMs": ms(buffers.round_trip),
+        "inputBufferMs": ms(buffers.input),
+        "viewBufferMs": ms(buffers.view),
+        "seconds": stats.seconds,
+        "ticks": stats.ticks,
+        "lateTicks": stats.late_ticks,
+        "frames": stats.frames,
+        "starvedFrames": stats.starved_frames,
+        "snapshots": stats.snapshots,
+        "bytesReceived": stats.bytes_received,
+        "packetsSent": stats.packets_sent,
+        "bytesSent": stats.bytes_sent,
+        "resumes": stats.resumes,
+        "corrections": {
+            "lateInput": stats.late_input_corrections,
+            "outside": stats.outside_corrections,
+            "desync": stats.desyncs,
+        },
+    })
+}

@@ -1,0 +1,152 @@
+import { Core, type ExportedGame } from "./core.js";
+import { Farewell, messageOf } from "./farewell.js";
+import { findRoute, type Route } from "./line.js";
+import { Pump, type Status } from "./pump.js";
+import type {
+  ConnectOptions, Entity, GameTypes, Link, Moment, Notice, Phase, Sparse, Stats, Techniques,
+} from "./types.js";
+
+/** A player or a spectator in a room. It ticks by itself, whether or not the page draws. */
+export class Client<G extends GameTypes> {
+  /** Called with each thing that happens, in order, and also while the page is hidden. */
+  onNotice: ((notice: Notice<G>) => void) | undefined;
+  /** Called when `phase` changes. */
+  onPhase: ((phase: Phase) => void) | undefined;
+  /** Resolves when the connection has ended for good, with the reason. */
+  readonly ended: Promise<Farewell>;
+
+  readonly #core: Core;
+  readonly #pump: Pump;
+  readonly #notices: Notice<G>[] = [];
+  #phase: Phase = "joining";
+  #welcome: [player: number, dt: number, setup: G["Setup"]] | undefined;
+
+  /** @internal */
+  static connect<G extends GameTypes>(game: ExportedGame, options: ConnectOptions): Promise<Client<G>> {
+    const { address, fingerprints = [], signal, room = "main", name = "player", ...rest } = options;
+    return new Promise((resolve, reject) => {
+      const route = findRoute(address, fingerprints);
+      let core;
+      try {
+        core = new Core(game.connect(JSON.stringify({ room, name, ...rest })));
+      } catch (error) {
+        throw new Farewell("Setup", messageOf(error));
+      }
+      const client: Client<G> = new Client(core, route, () => resolve(client));
+      const leave = () => client.leave();
+      signal?.addEventListener("abort", leave);
+      void client.ended.then(({ reason, message }) => {
+        signal?.removeEventListener("abort", leave);
+        reject(new Farewell(reason, `cannot join ${address}: ${message}`));
+      });
+      if (signal?.aborted) leave();
+      client.#pump.run();
+    });
+  }
+
+  private constructor(core: Core, route: Route, seated: () => void) {
+    let end: (farewell: Farewell) => void;
+    this.ended = new Promise((resolve) => (end = resolve));
+    this.#core = core;
+    this.#pump = new Pump(core, route, (status) => {
+      this.#notices.push(...(status.notices as Notice<G>[]));
+      if (status.farewell) end(new Farewell(status.farewell.reason, status.farewell.message));
+      if (this.#welcome) {
+        this.#announce(status);
+      } else if (status.seated && !status.farewell) {
+        // The caller sets its handlers before the next report.
+        this.#welcome = core.call("welcome") as [number, number, G["Setup"]];
+        seated();
+      }
+    });
+  }
+
+  #announce({ phase }: Status): void {
+    // A handler that throws must not take the connection with it.
+    try {
+      if (phase !== this.#phase) this.onPhase?.((this.#phase = phase));
+      this.#phase = phase;
+      for (let notice; (notice = this.#notices.shift()); ) this.onNotice?.(notice);
+    } catch (error) {
+      reportError(error);
+    }
+  }
+
+  get phase(): Phase {
+    return this.#phase;
+  }
+
+  /** This client's id. */
+  get player(): number {
+    return this.#welcome?.[0] ?? 0;
+  }
+
+  /** The length of a tick, in seconds. */
+  get dt(): number {
+    return this.#welcome?.[1] ?? 0;
+  }
+
+  /** The level and the settings, from the server. */
+  get setup(): G["Setup"] {
+    return this.#welcome?.[2];
+  }
+
+  /**
+   * Sets what the player is holding, until the next call or until the page is hidden. Call it on
+   * each frame or on each change: no press is lost, however short. What is left out has its default.
+   */
+  setInput(input: Sparse<G["Input"]>): void {
+    this.#core.call({ input });
+    this.#pump.run();
+  }
+
+  /** What to draw now. Call it once a frame: the next shot is aimed at what it returned. */
+  draw(): Entity<G>[] {
+    this.#pump.run();
+    return this.#core.call("draw") as Entity<G>[];
+  }
+
+  /** Sends an event reliably and in order. It throws if that is malformed, too large or one too many. */
+  send(event: G["Event"]): void {
+    this.#core.call({ send: event });
+    this.#pump.run();
+  }
+
+  /** Asks the game's `Extension`, about the latest frame. */
+  ask(question: unknown): unknown {
+    return this.#core.call({ ask: question });
+  }
+
+  /** The newest prediction. */
+  predicted(): Moment<G> {
+    return this.#moment("predicted");
+  }
+
+  /** The server's newest word on the same entities. */
+  confirmed(): Moment<G> {
+    return this.#moment("confirmed");
+  }
+
+  #moment(request: string): Moment<G> {
+    const [tick, entities] = this.#core.call(request) as [number, Entity<G>[]];
+    return { tick, entities };
+  }
+
+  stats(): Stats {
+    return this.#core.call("stats") as Stats;
+  }
+
+  /** Replaces the damage done to its datagrams. It throws if a figure is out of range. */
+  setLink(link: Link): void {
+    this.#core.call({ link });
+  }
+
+  setTechniques(techniques: Techniques): void {
+    this.#core.call({ techniques });
+  }
+
+  /** Gives up the seat. */
+  leave(): void {
+    this.#pump.leave(true);
+  }
+}

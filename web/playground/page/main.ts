@@ -1,0 +1,155 @@
+/** The playground. Its address takes `name`, `room`, `quality` (low or high) and `fps` (a limit). */
+
+import { Farewell, load, type Game, type Link } from "foretick";
+import type { Arena } from "./arena.js";
+import { Controls } from "./controls.js";
+import { dropCurtain, explain, raiseCurtain } from "./curtain.js";
+import { find } from "./dom.js";
+import { showPhase } from "./hud.js";
+import { Match } from "./match.js";
+import { Panel } from "./panel.js";
+import { Screening } from "./screening.js";
+import type { Show, Theatre } from "./show.js";
+import { Stage } from "./stage.js";
+import "./style.css";
+import * as core from "./wasm/core.js";
+
+/** What `foretick demo --web` says of its server. */
+interface Host {
+  address: string;
+  fingerprints: string[];
+  link: Link;
+  links: Record<string, Link>;
+}
+
+declare global {
+  interface Window {
+    /** For the console, and for tests. */
+    playground?: Playground;
+  }
+}
+
+const query = new URLSearchParams(location.search);
+
+async function findHost(signal: AbortSignal): Promise<Host> {
+  try {
+    return (await (await fetch("server.json", { signal })).json()) as Host;
+  } catch {
+    throw new Farewell("Unreachable", "the program that served this page does not answer");
+  }
+}
+
+export class Playground {
+  readonly theatre: Theatre;
+  show: Show | undefined;
+  readonly game: Game<Arena>;
+  readonly #name = find("name", HTMLInputElement);
+  /** Aborted when something else is put on. */
+  #turn = new AbortController();
+
+  constructor(theatre: Theatre, game: Game<Arena>) {
+    this.theatre = theatre;
+    this.game = game;
+    this.#name.value = query.get("name") ?? "";
+    this.#name.onchange = find("retry", HTMLElement).onclick = find("rejoin", HTMLElement).onclick = () => this.join();
+    const picker = find("file", HTMLInputElement);
+    picker.onchange = () => this.watch(picker.files?.[0]).finally(() => (picker.value = ""));
+    ondragover = (event) => event.preventDefault();
+    ondrop = (event) => {
+      event.preventDefault();
+      void this.watch(event.dataTransfer?.files[0]);
+    };
+  }
+
+  #clear(): AbortSignal {
+    this.show?.close();
+    this.show = undefined;
+    this.#turn.abort();
+    this.#turn = new AbortController();
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    return this.#turn.signal;
+  }
+
+  async join(): Promise<void> {
+    const [signal, { panel }] = [this.#clear(), this.theatre];
+    dropCurtain("Joining");
+    showPhase("joining");
+    try {
+      const { address, fingerprints, link, links } = await findHost(signal);
+      panel.offer(links, link);
+      const client = await this.game.connect({
+        address,
+        fingerprints,
+        room: query.get("room") ?? undefined,
+        name: this.#name.value.trim() || undefined,
+        link: panel.link,
+        techniques: panel.techniques,
+        signal,
+      });
+      this.show = new Match(this.theatre, client);
+      raiseCurtain();
+      const farewell = await client.ended;
+      // The machine slept for longer than the seat is kept, but the server is there.
+      if (farewell.reason !== "SeatLost") throw farewell;
+      if (!signal.aborted) void this.join();
+    } catch (error) {
+      if (signal.aborted) return;
+      showPhase("ended");
+      explain(error, "The connection has ended");
+    }
+  }
+
+  async watch(file: File | undefined): Promise<void> {
+    if (!file) return;
+    try {
+      const replay = this.game.openReplay(new Uint8Array(await file.arrayBuffer()));
+      this.#clear();
+      this.show = new Screening(this.theatre, replay);
+      raiseCurtain();
+    } catch (error) {
+      this.#fail(error, `Cannot open ${file.name}`);
+    }
+  }
+
+  #fail(error: unknown, title: string): void {
+    this.#clear();
+    showPhase("ended");
+    explain(error, title);
+  }
+
+  /** Draws for as long as the page is open. */
+  async draw(leastMs: number): Promise<never> {
+    for (let last = performance.now(); ; ) {
+      await new Promise(requestAnimationFrame);
+      const now = performance.now();
+      if (now - last < leastMs) continue;
+      const seconds = Math.min((now - last) / 1000, 1);
+      last = now;
+      if (!this.show) continue;
+      try {
+        this.theatre.controls.advance(seconds);
+        this.show.frame(seconds);
+        this.theatre.stage.render();
+      } catch (error) {
+        reportError(error);
+        this.#fail(error, "This cannot be drawn");
+      }
+    }
+  }
+}
+
+async function start(): Promise<void> {
+  const canvas = find("stage", HTMLCanvasElement);
+  let stage;
+  try {
+    stage = new Stage(canvas, query.get("quality"));
+  } catch {
+    return dropCurtain("This browser cannot draw the game", "It needs WebGL 2. Check that hardware acceleration is on.");
+  }
+  const theatre = { stage, panel: new Panel(), controls: new Controls(canvas) };
+  const playground = (window.playground = new Playground(theatre, await load<Arena>(core)));
+  void playground.join();
+  await playground.draw(1000 / Number(query.get("fps") ?? Infinity));
+}
+
+start().catch((error: unknown) => explain(error, "The game did not load", false));

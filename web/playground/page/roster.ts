@@ -1,0 +1,93 @@
+import type { Entity, Fighter, Report } from "./arena.js";
+import { find, make, write } from "./dom.js";
+import { colourOf } from "./palette.js";
+import type { World } from "./world.js";
+
+const MOST_LINES = 5;
+const LINE_MS = { chat: 20_000, kill: 6000 };
+const MOST_SCORES = 6;
+const MOST_NAMES = 8192;
+
+/** The players by name: over their heads, in the scores, and in the feed of chat and kills. */
+export class Roster {
+  readonly #own: number | undefined;
+  readonly #names = new Map<number, string>();
+  readonly #labels = new Map<number, HTMLElement>();
+  readonly #feed = find("feed", HTMLElement);
+  readonly #scores = find("scores", HTMLElement);
+  readonly #layer = find("labels", HTMLElement);
+  #ranking = "";
+
+  constructor(own?: number) {
+    this.#own = own;
+  }
+
+  close(): void {
+    for (const element of [this.#feed, this.#scores, this.#layer]) element.replaceChildren();
+  }
+
+  #name(player: number | null): string {
+    return this.#names.get(player ?? 0) ?? `Player ${player ?? 0}`;
+  }
+
+  /** A name is isolated, so that its writing direction cannot reorder the words round it. */
+  #tag(player: number | null): HTMLElement {
+    return make("bdi", [this.#name(player)], colourOf(player, this.#own));
+  }
+
+  hear({ Named, Chat, Killed }: Report): void {
+    if (Named) {
+      this.#names.set(Named.player, Named.name);
+      const [oldest] = this.#names.keys();
+      if (this.#names.size > MOST_NAMES) this.#names.delete(oldest ?? 0);
+    }
+    if (Chat) this.post([make("bdi", [Chat.name]), ": ", make("bdi", [Chat.text])], LINE_MS.chat);
+    if (Killed) {
+      const { by, victim } = Killed;
+      const alone = by === null || by === victim;
+      this.post(alone ? [this.#tag(victim), " had an accident"] : [this.#tag(by), " took out ", this.#tag(victim)]);
+    }
+  }
+
+  post(words: (Node | string)[], ms = LINE_MS.kill): void {
+    const line = this.#feed.appendChild(make("li", words));
+    line.className = ms === LINE_MS.chat ? "chat" : "";
+    setTimeout(() => line.remove(), ms);
+    // Kills make way first, or a busy match would sweep away what people say.
+    if (this.#feed.childElementCount > MOST_LINES) {
+      (this.#feed.querySelector("li:not(.chat)") ?? this.#feed.firstElementChild)?.remove();
+    }
+  }
+
+  show(entities: readonly Entity[], focus: number | undefined, world: World): void {
+    const fighters = entities.filter((entity) => entity.kind === "Fighter");
+    const gone = new Map(this.#labels);
+    for (const fighter of fighters) {
+      const spot = fighter.player !== focus && fighter.state.health > 0 && world.overHead(fighter);
+      if (!spot) continue;
+      const label = this.#labels.get(fighter.id) ?? this.#layer.appendChild(this.#tag(fighter.player));
+      this.#labels.set(fighter.id, label);
+      gone.delete(fighter.id);
+      write(label, this.#name(fighter.player));
+      label.style.transform = `translate(${spot.x}px, ${spot.y}px) translate(-50%, -100%)`;
+      label.style.setProperty("--health", `${fighter.state.health}%`);
+    }
+    for (const [id, label] of gone) {
+      this.#labels.delete(id);
+      label.remove();
+    }
+    this.#rank(fighters, focus);
+  }
+
+  #rank(fighters: Fighter[], focus: number | undefined): void {
+    fighters.sort((a, b) => b.state.score - a.state.score);
+    const places = fighters.filter(({ player }) => player !== focus).slice(0, MOST_SCORES - 1);
+    const listed = fighters.filter((fighter) => fighter.player === focus || places.includes(fighter));
+    const ranking = JSON.stringify([focus, listed.map(({ player, state }) => [this.#name(player), state.score])]);
+    if (ranking === this.#ranking) return;
+    this.#ranking = ranking;
+    const row = ({ player, state }: Fighter) =>
+      Object.assign(make("li", [this.#tag(player), String(state.score)]), { className: player === focus ? "own" : "" });
+    this.#scores.replaceChildren(...listed.map(row));
+  }
+}

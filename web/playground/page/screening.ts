@@ -1,0 +1,103 @@
+import type { Replay } from "foretick";
+import { Vector3 } from "three";
+import { fighterOf, type Arena, type Entity } from "./arena.js";
+import { fillTrack, find, write } from "./dom.js";
+import { showPhase } from "./hud.js";
+import { Roster } from "./roster.js";
+import type { Show, Theatre } from "./show.js";
+import { World } from "./world.js";
+
+function clock(seconds: number): string {
+  return `${Math.floor(seconds / 60)}:${(Math.floor(10 * (seconds % 60)) / 10).toFixed(1).padStart(4, "0")}`;
+}
+
+/** Watching a replay. */
+export class Screening implements Show {
+  readonly replay: Replay<Arena>;
+  entities: readonly Entity[] = [];
+  /** The time that the latest frame showed, in seconds. */
+  shown = 0;
+  readonly #theatre: Theatre;
+  readonly #world: World;
+  readonly #roster = new Roster();
+  readonly #seek = find("seek", HTMLInputElement);
+  #time = 0;
+  #paused = false;
+  #dragging = false;
+  #focus: number | undefined;
+
+  constructor(theatre: Theatre, replay: Replay<Arena>) {
+    const { stage, panel, controls } = (this.#theatre = theatre);
+    this.replay = replay;
+    this.#world = new World(stage, replay, replay.setup);
+    const [x, y, z] = replay.setup.spawns[0] ?? [0, 0, 0];
+    stage.camera.position.set(x, y + 2, z);
+
+    this.#seek.max = String(replay.seconds);
+    this.#seek.oninput = () => (this.#time = this.#seek.valueAsNumber);
+    this.#seek.onpointerdown = () => (this.#dragging = true);
+    this.#seek.onpointerup = this.#seek.onpointercancel = () => (this.#dragging = false);
+    find("pause", HTMLElement).onclick = () => this.#pause(!this.#paused);
+    find("follow", HTMLElement).onclick = () => this.#followNext();
+    controls.onChange = (pressed) => {
+      if (pressed === "Space") this.#pause(!this.#paused);
+      else if (pressed) panel.press(pressed);
+    };
+    this.#pause(false);
+    showPhase("replay");
+    if (!replay.complete) this.#roster.post(["This recording was cut short."]);
+    document.body.classList.add("watching");
+  }
+
+  close(): void {
+    this.#theatre.controls.onChange = undefined;
+    this.#world.close();
+    this.#roster.close();
+    document.body.classList.remove("watching");
+  }
+
+  #pause(paused: boolean): void {
+    this.#paused = paused;
+    if (!paused && this.#time >= this.replay.seconds) this.#time = 0;
+    write(find("pause", HTMLElement), paused ? "Play" : "Pause");
+  }
+
+  #followNext(): void {
+    const players = this.entities.flatMap(({ kind, player }) => (kind === "Fighter" && player !== null ? [player] : []));
+    this.#focus = players.find((player) => player > (this.#focus ?? 0)) ?? players[0];
+  }
+
+  frame(elapsed: number): void {
+    const { panel, controls } = this.#theatre;
+    const running = !this.#paused && !this.#dragging;
+    if (running) this.#time = Math.min(this.#time + elapsed, this.replay.seconds);
+    if (running && this.#time === this.replay.seconds) this.#pause(true);
+    const [before, seconds] = [this.entities, Math.abs(this.#time - this.shown)];
+    const { entities, events } = this.replay.draw(this.#time);
+    [this.entities, this.shown] = [entities, this.#time];
+
+    if (!fighterOf(entities, this.#focus)) this.#followNext();
+    const [focus, thirdPerson] = [this.#focus, panel.isOn("third")];
+    const look = (thirdPerson ? undefined : fighterOf(entities, focus)?.state.body) ?? controls.look;
+    this.#world.show({ entities, focus, look, thirdPerson, blocks: panel.blocks, seconds });
+    this.#roster.show(entities, focus, this.#world);
+    for (const event of events.filter((event) => event !== "Follow")) {
+      this.#roster.hear(event);
+      if (event.Explosion) this.#world.flashes.blast(new Vector3(...event.Explosion.at));
+    }
+    if (running && seconds < 0.5) this.#showShots(before);
+
+    this.#seek.valueAsNumber = this.#time;
+    fillTrack(this.#seek);
+    write(find("clock", HTMLElement), `${clock(this.#time)} / ${clock(this.replay.seconds)}`);
+  }
+
+  /** A replay holds no shots, but a gun's reload starts at each. Launching a drone starts a longer one. */
+  #showShots(before: readonly Entity[]): void {
+    for (const fighter of this.entities.filter((entity) => entity.kind === "Fighter")) {
+      const { reload } = fighter.state;
+      const started = reload > (fighterOf(before, fighter.player ?? 0)?.state.reload ?? Infinity);
+      if (started && reload * this.replay.dt < 0.3) this.#world.shoot(fighter, this.#world.aimOf(fighter));
+    }
+  }
+}
