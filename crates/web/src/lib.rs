@@ -30,14 +30,14 @@ macro_rules! __export {
     };
     ($game:ty, $extension:ty) => {
         #[cfg(target_family = "wasm")]
-        #[doc(hidden)]
-        #[$crate::hidden::wasm_bindgen::prelude::wasm_bindgen(
-                            wasm_bindgen = $crate::hidden::wasm_bindgen,
-                            js_name = exportedGame
-                        )]
-        pub fn foretick_exported_game() -> $crate::hidden::ExportedGame {
-            $crate::hidden::Module::of::<$game, $extension>().into()
-        }
+        const _: () = {
+            use $crate::hidden::wasm_bindgen as bindgen;
+
+            #[bindgen::prelude::wasm_bindgen(wasm_bindgen = bindgen, js_name = exportedGame)]
+            pub fn exported_game() -> $crate::hidden::ExportedGame {
+                $crate::hidden::Module::of::<$game, $extension>().into()
+            }
+        };
 
         const _: fn() -> $crate::hidden::Module = $crate::hidden::Module::of::<$game, $extension>;
     };
