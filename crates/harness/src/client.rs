@@ -17,21 +17,22 @@ use crate::{forge, inputs};
 /// The most ticks in one run, which is enough for every history to come round.
 const MOST_TICKS: usize = 400;
 
-/// Steps that a bad link could take.
+/// Steps that a bad link or a bad clock could take.
 const PLAY: u8 = 0;
 const HOLD: u8 = 1;
 const LOSE: u8 = 2;
 const SWAP: u8 = 3;
 const REPEAT: u8 = 4;
 const STALL: u8 = 5;
+const DRIFT: u8 = 6;
 /// Steps that only a liar could.
-const DAMAGE: u8 = 6;
-const RETIME: u8 = 7;
-const FORGE: u8 = 8;
-const CODEBOOK: u8 = 9;
-const EVENT: u8 = 10;
-const DATAGRAM: u8 = 11;
-const KINDS: u8 = 13;
+const DAMAGE: u8 = 7;
+const RETIME: u8 = 8;
+const FORGE: u8 = 9;
+const CODEBOOK: u8 = 10;
+const EVENT: u8 = 11;
+const DATAGRAM: u8 = 12;
+const KINDS: u8 = 14;
 
 struct Match {
     room: Room<Arena>,
@@ -43,6 +44,8 @@ struct Match {
     now: Duration,
     beat: u16,
     ticks: usize,
+    /// How fast the player's clock runs against the room's.
+    rate: f64,
     /// Whether all that it has been sent so far is true.
     honest: bool,
 }
@@ -61,13 +64,23 @@ impl Match {
         ]);
         let player = Player::join(&mut room, &game, spectator, settings, Duration::ZERO);
         let (other, flying, now) = (players.remove(0), VecDeque::new(), Duration::ZERO);
-        Self { room, player, other, flying, now, beat: 0, ticks: MOST_TICKS, honest: true }
+        Self {
+            room,
+            player,
+            other,
+            flying,
+            now,
+            beat: 0,
+            ticks: MOST_TICKS,
+            rate: 1.0,
+            honest: true,
+        }
     }
 
     /// Runs a tick at both ends, and leaves its snapshot on the way.
     fn tick(&mut self, fight: u8) {
         let due = self.room.next_due();
-        self.now += Duration::from_secs_f64(self.player.session.dt());
+        self.now += Duration::from_secs_f64(self.player.session.dt() * self.rate);
         if let Some(packet) = self.player.frame(self.now, fight) {
             let (header, _) = inputs::decode(&packet, self.room.world().tick())
                 .expect("a client's packet decodes, whatever it has been told");
@@ -115,6 +128,7 @@ impl Match {
             SWAP => self.flying.make_contiguous().reverse(),
             REPEAT => self.flying.extend(self.flying.front().cloned()),
             STALL => self.now += Duration::from_millis(script.short().into()),
+            DRIFT => self.rate = f64::from(script.byte()) / 64.0,
             DAMAGE => {
                 let bytes = self.flying.pop_front().unwrap_or_default();
                 self.lie(&Sent::Datagram(script.damage(&bytes)));
@@ -158,7 +172,8 @@ pub fn run(bytes: &[u8]) -> bool {
 /// A short match, with one of each kind of step in it.
 pub fn seeds() -> Vec<Vec<u8>> {
     let own_set = [FORGE, 65, 0, 0, 2, 0, 0, 1, 1, 70, 1, 0, 0, 1, 0, 0, 2, 0, 0, 0];
-    let steps: [&[u8]; 9] = [
+    let steps: [&[u8]; 10] = [
+        &[DRIFT, 96, PLAY, 63, 0, DRIFT, 64, PLAY, 40, 0],
         &[PLAY, 1, 4, PLAY, 3, 0],
         &[HOLD, 5, 1, SWAP, REPEAT],
         &[HOLD, 40, 2, LOSE, STALL, 200, 0],
