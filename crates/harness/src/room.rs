@@ -4,17 +4,21 @@
 //! A driver would drop the cheat at its first error. This one lets it stay, which can only reach
 //! further.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foretick_arena::{Arena, Event, Mode, Thing};
 use foretick_proto::control::{self, ToServer};
 use foretick_proto::input_log::{Claim, PackedInput};
 use foretick_proto::input_packet::Acks;
-use foretick_server::{Room, RoomSettings};
+use foretick_proto::record;
+use foretick_proto::replay::{Replay, ReplayWriter};
+use foretick_proto::setup::PackedSetup;
+use foretick_server::{Room, RoomSettings, verify_replay};
 use foretick_shared_sim::{Entity, Tick};
 
 use crate::inputs::{self, Packet};
-use crate::script::Script;
+use crate::script::{Script, stored};
 use crate::table::{self, Player, Table, arena, assert_plain, room_settings};
 
 /// The most ticks in one run, which is enough for every history to come round.
@@ -27,8 +31,9 @@ const DAMAGE: u8 = 3;
 const FLOOD: u8 = 4;
 const CHAT: u8 = 5;
 const REJOIN: u8 = 6;
-const DATAGRAM: u8 = 7;
-const KINDS: u8 = 9;
+const LAG: u8 = 7;
+const DATAGRAM: u8 = 8;
+const KINDS: u8 = 10;
 
 struct Match {
     game: Arc<Arena>,
@@ -38,6 +43,10 @@ struct Match {
     cheat: Player,
     /// The latest packet that the cheat's own session has made.
     packet: Vec<u8>,
+    /// Its packets that are on their way, and how many of them the way will come to hold.
+    uplink: VecDeque<Vec<u8>>,
+    lag: usize,
+    recording: Option<(ReplayWriter, Vec<u8>)>,
     ticks: usize,
 }
 
@@ -81,9 +90,25 @@ impl Match {
     fn new(script: &mut Script<'_>) -> Self {
         let (game, settings) =
             (arena(script.pick(&[Mode::Arena, Mode::Free])), room_settings(script));
-        let Table { room, mut players } = Table::new(&game, settings.clone(), 2);
+        let Table { mut room, mut players } = Table::new(&game, settings.clone(), 2);
         let (honest, cheat) = (players.remove(0), players.remove(0));
-        Self { game, settings, room, honest, cheat, packet: Vec::new(), ticks: MOST_TICKS }
+        let recording = script.pick(&[false, false, false, true]).then(|| {
+            let setup = stored(&record::encode(game.setup()).expect("a setup is plain data"));
+            ReplayWriter::new(&room.start_recording(&PackedSetup::from_bytes(setup)))
+        });
+        let (packet, uplink, lag) = Default::default();
+        Self {
+            game,
+            settings,
+            room,
+            honest,
+            cheat,
+            packet,
+            uplink,
+            lag,
+            recording,
+            ticks: MOST_TICKS,
+        }
     }
 
     fn send(&mut self, datagram: &[u8]) {
@@ -104,8 +129,14 @@ impl Match {
         self.ticks -= ticks;
         for fight in std::iter::once(fight).chain([0; 63]).take(ticks) {
             if let Some(packet) = self.cheat.frame(self.room.next_due(), fight) {
-                instead(&packet, self.room.world().tick()).inspect(|packet| self.send(packet));
+                self.uplink.extend(instead(&packet, self.room.world().tick()));
                 self.packet = packet;
+            }
+            // A delay that grows is what the room takes for a queue, and cuts its rate for.
+            let waiting = self.uplink.len();
+            let least = usize::from(!self.room.stats().ticks.is_multiple_of(4)).min(waiting);
+            for _ in 0..waiting.saturating_sub(self.lag).max(least) {
+                self.uplink.pop_front().inspect(|packet| self.send(packet));
             }
             self.tick(fight >> 3);
         }
@@ -121,6 +152,10 @@ impl Match {
             // Whatever it has claimed, the cheat is sent nothing malformed either.
             let player = if to == honest { &mut self.honest } else { &mut self.cheat };
             player.trust(&sent, now);
+        }
+        if let (Some((writer, file)), Some(tick)) = (&mut self.recording, self.room.take_recorded())
+        {
+            file.extend(writer.push(tick));
         }
         before.inspect(|before| self.assert_no_faster(before));
         for shot in self.room.world().shots() {
@@ -165,6 +200,7 @@ impl Match {
                 self.cheat =
                     Player::join(&mut self.room, &self.game, spectator, Default::default(), now);
             }
+            LAG => self.lag = script.byte().into(),
             DATAGRAM => self.send(script.blob()),
             _ => self.say(script.blob()),
         }
@@ -188,12 +224,17 @@ pub fn run(bytes: &[u8]) -> bool {
     if live.game.setup().mode == Mode::Free {
         assert_eq!(stats.outside_corrections, 0, "the cheat has touched a player out of its reach");
     }
+    if let Some((writer, file)) = live.recording {
+        let replay = Replay::open([file, writer.finish()].concat());
+        assert_eq!(replay.and_then(|mut replay| verify_replay::<Arena>(&mut replay)), Ok(()));
+    }
     live.honest.session.is_playing()
 }
 
 /// A short match, with one of each kind of step in it.
 pub fn seeds() -> Vec<Vec<u8>> {
-    let steps: [&[u8]; 8] = [
+    let steps: [&[u8]; 9] = [
+        &[LAG, 60, PLAY, 63, 0, PLAY, 63, 0, PLAY, 63, 0],
         &[PLAY, 1, 4, PLAY, 3, 0],
         &[SILENCE, 40, 1],
         &[LIE, 10, 0, 1, 5, 60, 1, 1, 127, 1, 1, 0, 40, 16, 1],
@@ -203,6 +244,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         &[REJOIN, 0, PLAY, 2, 0, REJOIN, 1],
         &[DATAGRAM, 3, 0, 1, 2, 0, DATAGRAM + 1, 5, 0, 2, 3, 1, 1, 0],
     ];
-    let around = |step| [&[0; 4], &[PLAY, 9, 0, PLAY, 2, 0o33][..], step, &[PLAY, 3, 0]].concat();
-    steps.map(around).to_vec()
+    let around = |(recorded, step)| {
+        [&[0, 0, 0, 0, recorded, PLAY, 9, 0, PLAY, 2, 0o33][..], step, &[PLAY, 3, 0]].concat()
+    };
+    (0..).zip(steps).map(around).collect()
 }
