@@ -216,7 +216,7 @@ fn a_follower_gets_every_name_and_shot_and_the_others_get_none() {
         match event {
             Event::Named { player, .. } => named.push(player),
             Event::Fired { by, .. } => fired += usize::from(by != me),
-            Event::Judged { path, rewound, target: Some(target) } if target.hit => {
+            Event::Judged { path, rewound, target: Some(target), .. } if target.hit => {
                 hits += 1;
                 assert!(rewound > 0.06 && path[1].distance(target.rewound.position) < 0.91);
             }

@@ -100,7 +100,7 @@ export class Pump implements Listener {
       this.#dialling = undefined;
       // The old connection may yet recover.
       if (this.#line) return;
-      why = `no server answered with an accepted certificate (${why})`;
+      why = `no server answered with an accepted certificate. The browser says: ${why}`;
     } else if (line === this.#line) {
       this.#line = undefined;
       line.drop();

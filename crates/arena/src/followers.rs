@@ -43,6 +43,7 @@ impl Arena {
                     Some(receipt) => Event::Judged {
                         path: [shot.ray.origin, shot.ray.at(distance)],
                         rewound: receipt.rewound().as_secs_f32(),
+                        clamped: receipt.clamped(),
                         target: self.target(world, &shot),
                     },
                     // It names no place, so it gives away nobody who is out of view.

@@ -155,6 +155,8 @@ pub enum Event {
         path: [DVec3; 2],
         /// How far back the server looked, in seconds.
         rewound: f32,
+        /// Whether the shooter had drawn an older moment than the server allows.
+        clamped: bool,
         /// The fighter or drone that it hit, or else the one that it was most nearly aimed at.
         target: Option<Target>,
     },

@@ -19,6 +19,10 @@ const RESUMING: Duration = Duration::from_secs(5);
 /// The longest sleep. Of a longer gap only twice this counts as the server's silence, since a page
 /// that was frozen could not have heard it.
 const NAP: Duration = Duration::from_millis(250);
+/// A page builds its scene when it gets its seat, and hears nothing meanwhile. The clocks would
+/// take that for jitter, so they start after this many wakes, at least [`WAKE`] apart.
+const SETTLING: u32 = 10;
+const WAKE: Duration = Duration::from_millis(10);
 
 /// The setup, which the page draws the level from. It fetches one for each client.
 #[derive(Default)]
@@ -54,6 +58,8 @@ pub struct Driver<G: Game> {
     /// How long it is since the server was last heard, and what that was at the latest hello.
     silence: Duration,
     silence_at_hello: Option<Duration>,
+    /// The wakes still to wait for, and when the next counts.
+    settling: (u32, Duration),
 }
 
 impl<G: Game> Driver<G> {
@@ -75,6 +81,7 @@ impl<G: Game> Driver<G> {
             framed: Duration::ZERO,
             silence: Duration::ZERO,
             silence_at_hello: None,
+            settling: (SETTLING, Duration::ZERO),
         }
     }
 
@@ -121,7 +128,7 @@ impl<G: Game> Driver<G> {
     }
 
     pub fn receive_datagram(&mut self, bytes: &[u8], now: Duration) {
-        if self.session.is_some() {
+        if self.settling.0 == 0 {
             self.down.send(now, bytes);
         }
     }
@@ -183,6 +190,12 @@ impl<G: Game> Driver<G> {
             self.begin_frame(now);
         }
         let (None, Some(session)) = (&self.farewell, &mut self.session) else { return now + NAP };
+        if let (wakes @ 1.., due) = self.settling {
+            if now >= due {
+                self.settling = (wakes - 1, now + WAKE);
+            }
+            return self.settling.1;
+        }
         session.be_punctual();
         if let Some(datagram) = session.update(now, &self.input) {
             self.up.send(now, datagram);
@@ -323,11 +336,15 @@ mod tests {
     }
 
     #[test]
-    fn a_modelled_link_holds_each_datagram_back_and_wakes_the_page_for_it() {
+    fn it_sends_once_the_page_has_settled_and_a_modelled_link_holds_that_back() {
         let mut driver = seated();
         driver.set_link(Link::with_rtt(10.0));
-        let due = driver.update(Duration::ZERO);
-        assert_eq!((due, driver.write_datagram(Duration::ZERO)), (5 * SECOND / 1000, None));
+        // However long the page is blocked at first, it counts as one wake.
+        let start = driver.update(Duration::ZERO) + SECOND;
+        let now = (1..SETTLING).fold(start, |due, _| driver.update(due));
+        assert_eq!(driver.session.as_ref().unwrap().stats().packets_sent, 0);
+        let due = now + 5 * SECOND / 1000;
+        assert!(driver.update(now) <= due && driver.write_datagram(now).is_none());
         assert!(driver.write_datagram(due).is_some());
     }
 }

@@ -20,6 +20,7 @@ export interface Setup {
 export interface Verdict {
   path: [Point, Point];
   rewound: number;
+  clamped: boolean;
   target: { hit: boolean; shape: Shape; rewound: { position: Point }; present: { position: Point } | null } | null;
 }
 

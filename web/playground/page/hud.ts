@@ -32,8 +32,9 @@ export class Hud {
     this.#crosshair.animate({ color: [FAULT, "#fff"], scale: [1.7, 1] }, 300);
   }
 
-  showVerdict({ rewound, target }: Verdict): void {
-    const words = [target?.hit ? "Hit" : "Miss", `the server rewound ${(1000 * rewound).toFixed(0)} ms`];
+  showVerdict({ rewound, clamped, target }: Verdict): void {
+    const span = `${(1000 * rewound).toFixed(0)} ms${clamped ? ", the most that it allows" : ""}`;
+    const words = [target?.hit ? "Hit" : "Miss", `the server rewound ${span}`];
     if (target?.present) {
       const { position } = target.present;
       const moved = Math.hypot(...target.rewound.position.map((then, axis) => then - (position[axis] ?? 0)));

@@ -26,7 +26,7 @@ const PAINT = `
   float above = place.y - ground;
   pixelHeight = fwidth(above) + 1e-6;
   vec2 across = facing.y > 0.5 ? place.xz : vec2(facing.x > facing.z ? place.z : place.x, above);
-  vec3 paint = mix(vec3(0.125, 0.145, 0.18), vec3(0.27, 0.31, 0.37), smoothstep(0.1, 0.2, abs(above)));
+  vec3 paint = mix(vec3(0.17, 0.19, 0.225), vec3(0.30, 0.34, 0.39), smoothstep(0.1, 0.2, abs(above)));
   vec3 ink = vec3(0.62, 0.68, 0.76);
   if (facing.y < 0.1) {
     paint = mix(vec3(0.78, 0.80, 0.83), vec3(0.03, 0.30, 0.42), band(above, 6.5, 0.5));

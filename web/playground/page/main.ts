@@ -8,6 +8,7 @@ import { find } from "./dom.js";
 import { showPhase } from "./hud.js";
 import { Match } from "./match.js";
 import { Panel } from "./panel.js";
+import { rehearse } from "./rehearsal.js";
 import { Screening } from "./screening.js";
 import type { Show, Theatre } from "./show.js";
 import { Stage } from "./stage.js";
@@ -122,7 +123,7 @@ export class Playground {
     for (let last = performance.now(); ; ) {
       await new Promise(requestAnimationFrame);
       const now = performance.now();
-      if (now - last < leastMs) continue;
+      if (now - last < leastMs || !this.theatre.stage.isReady()) continue;
       const seconds = Math.min((now - last) / 1000, 1);
       last = now;
       if (!this.show) continue;
@@ -146,6 +147,7 @@ async function start(): Promise<void> {
   } catch {
     return dropCurtain("This browser cannot draw the game", "It needs WebGL 2. Check that hardware acceleration is on.");
   }
+  rehearse(stage);
   const theatre = { stage, panel: new Panel(), controls: new Controls(canvas) };
   const playground = (window.playground = new Playground(theatre, await load<Arena>(core)));
   void playground.join();

@@ -7,9 +7,9 @@ import { CAPSULE, GHOST, REWIND, WARNING } from "./palette.js";
 import { glow, group, part, solid } from "./parts.js";
 import { discard } from "./stage.js";
 
-/** A shape that is clear in its middle and bright at its rim. */
-function hologram(shape: Shape, colour: string, strength = 1): three.Mesh {
-  const material = new three.ShaderMaterial({
+/** A finish that is clear in a shape's middle and bright at its rim, and fades near the camera. */
+function hologram(colour: string, strength = 1): three.Material {
+  return new three.ShaderMaterial({
     transparent: true,
     depthWrite: false,
     uniforms: { colour: { value: new three.Color(colour) }, strength: { value: strength } },
@@ -26,12 +26,13 @@ function hologram(shape: Shape, colour: string, strength = 1): three.Mesh {
       varying vec3 facing, sight;
       void main() {
         float rim = 1.0 - abs(dot(normalize(facing), normalize(sight)));
-        gl_FragColor = vec4(colour, strength * (0.12 + 0.88 * rim * rim));
+        gl_FragColor = vec4(colour, strength * (0.1 + 0.9 * rim * rim) * smoothstep(0.5, 3.5, length(sight)));
         #include <colorspace_fragment>
       }`,
   });
-  return part(solid(shape), material);
 }
+
+const HOLOGRAMS = { ghost: hologram(GHOST), rewound: hologram(REWIND), present: hologram("#ffffff", 0.5) };
 
 /** A fighter's capsule, standing and crouched, of which one shows. */
 class Hull extends three.Group {
@@ -55,11 +56,11 @@ class Hull extends three.Group {
 /** Where the server last said that the player's fighter and drone are. */
 export class Ghost extends three.Group {
   readonly #hull: Hull;
-  readonly #drone = hologram({ sphere: { radius: 0.3 } }, GHOST);
+  readonly #drone = part(solid({ sphere: { radius: 0.3 } }), HOLOGRAMS.ghost);
 
   constructor(setup: Setup) {
     super();
-    this.#hull = new Hull(setup, (shape) => hologram(shape, GHOST));
+    this.#hull = new Hull(setup, (shape) => part(solid(shape), HOLOGRAMS.ghost));
     this.add(this.#hull, this.#drone);
   }
 
@@ -122,9 +123,9 @@ export class Rewind extends three.Group {
     const [start, end] = [new three.Vector3(...from), new three.Vector3(...to)];
     // Its first metre would pass through the shooter's camera.
     start.lerp(end, Math.min(1, 1 / start.distanceTo(end)));
-    this.add(beam(start, end, 0.008, glow(REWIND, 0.7)), part(new three.SphereGeometry(0.06), glow(REWIND), to));
+    this.add(beam(start, end, 0.005, glow(REWIND, 0.7)), part(new three.SphereGeometry(0.06), glow(REWIND), to));
     if (!target) return;
-    this.add(group(target.rewound.position, hologram(target.shape, REWIND)));
-    if (target.present) this.add(group(target.present.position, hologram(target.shape, "#ffffff", 0.5)));
+    this.add(part(solid(target.shape), HOLOGRAMS.rewound, target.rewound.position));
+    if (target.present) this.add(part(solid(target.shape), HOLOGRAMS.present, target.present.position));
   }
 }

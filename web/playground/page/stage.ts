@@ -55,14 +55,13 @@ function lacksGraphicsCard(): boolean {
   return !context || /swiftshader|llvmpipe|software/i.test(name);
 }
 
-/** Frees what the graphics card holds for an object, and takes it off the stage. */
+/**
+ * Takes an object off the stage, and frees its geometry. Its materials are left to the garbage
+ * collector: disposing of the last of a kind deletes its shader, and compiling that again is a hitch.
+ */
 export function discard(object: three.Object3D): void {
   object.removeFromParent().traverse((part) => {
-    if (part instanceof three.Mesh || part instanceof three.Line) {
-      const { geometry, material } = part as three.Mesh<three.BufferGeometry, three.Material>;
-      geometry.dispose();
-      material.dispose();
-    }
+    if (part instanceof three.Mesh || part instanceof three.Line) (part as three.Mesh).geometry.dispose();
   });
 }
 
@@ -71,17 +70,24 @@ export class Stage {
   readonly scene = new three.Scene();
   readonly camera = new three.PerspectiveCamera(66, 1, 0.08, 2000);
   readonly #renderer: three.WebGLRenderer;
+  readonly #gl: WebGL2RenderingContext;
+  /** One for each frame that the graphics card has yet to finish. */
+  readonly #fences: WebGLSync[] = [];
+  readonly #mostWaiting: number;
   readonly #sun = new three.DirectionalLight("#fff1dc", 2.9);
 
   /** `quality` is `low` or `high`, and anything else chooses by the graphics card. */
   constructor(canvas: HTMLCanvasElement, quality: string | null) {
-    const low = quality === "low" || (quality !== "high" && lacksGraphicsCard());
+    const slow = lacksGraphicsCard();
+    const low = quality === "low" || (quality !== "high" && slow);
+    this.#mostWaiting = slow ? 1 : 3;
     this.#renderer = new three.WebGLRenderer({ canvas, antialias: !low, powerPreference: "high-performance" });
+    this.#gl = this.#renderer.getContext() as WebGL2RenderingContext;
     this.#renderer.toneMapping = three.NeutralToneMapping;
     this.#renderer.shadowMap.enabled = this.#sun.castShadow = !low;
     const { shadow } = this.#sun;
     shadow.mapSize.setScalar(SHADOW_TEXELS);
-    Object.assign(shadow, { bias: -0.0003, normalBias: 0.04, radius: 2 });
+    Object.assign(shadow, { bias: -0.0003, normalBias: 0.04, radius: 2, intensity: 0.8 });
     Object.assign(shadow.camera, { left: -SHADOWED, right: SHADOWED, top: SHADOWED, bottom: -SHADOWED, far: 240 });
     this.scene.fog = new three.FogExp2(HORIZON, 0.0045);
     this.scene.add(sky(), this.camera, this.#sun, this.#sun.target, new three.HemisphereLight("#c4dbff", "#b4bccc", 1.75));
@@ -102,6 +108,19 @@ export class Stage {
     return Math.abs(z) < 1 ? { x: ((1 + x) / 2) * innerWidth, y: ((1 - y) / 2) * innerHeight } : undefined;
   }
 
+  /**
+   * Whether the graphics card has caught up. Once too many frames wait for it, the browser blocks
+   * the page's thread, and the network's ticks with it.
+   */
+  isReady(): boolean {
+    const gl = this.#gl;
+    for (let oldest; (oldest = this.#fences[0]) && gl.clientWaitSync(oldest, 0, 0) !== gl.TIMEOUT_EXPIRED; ) {
+      gl.deleteSync(oldest);
+      this.#fences.shift();
+    }
+    return this.#fences.length < this.#mostWaiting;
+  }
+
   render(): void {
     // The shadows follow the camera in whole texels, or their edges would crawl.
     const toWorld = new three.Quaternion().setFromRotationMatrix(
@@ -112,5 +131,7 @@ export class Stage {
     centre.applyQuaternion(toWorld.clone().invert()).divideScalar(texel).round().multiplyScalar(texel);
     this.#sun.position.copy(centre.applyQuaternion(toWorld)).addScaledVector(SUN, 120);
     this.#renderer.render(this.scene, this.camera);
+    const fence = this.#gl.fenceSync(this.#gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
+    if (fence) this.#fences.push(fence);
   }
 }

@@ -11,7 +11,7 @@ import { buildGun, Robot, Stack } from "./robot.js";
 import { discard, type Stage } from "./stage.js";
 
 /** Where the camera is in third person, from the eye and from the drone: right, up and back. */
-const BOOM = { fighter: new three.Vector3(1.0, 0.5, 4.2), drone: new three.Vector3(0, 0.55, 2.1) };
+const BOOM = { fighter: new three.Vector3(1.0, 0.35, 4.4), drone: new three.Vector3(0, 0.55, 2.1) };
 const LENS_RADIUS = 0.2;
 
 /** What one frame shows, and how. */
@@ -46,7 +46,7 @@ export class World extends three.Group {
     this.#source = source;
     this.#setup = setup;
     this.#own = own;
-    this.#gun.scale.setScalar(0.4);
+    this.#gun.scale.setScalar(0.3);
     stage.camera.add(this.#gun);
     stage.scene.add(this.add(buildLevel(setup), this.flashes, this.#stack));
   }
@@ -63,7 +63,12 @@ export class World extends three.Group {
       ? this.#gun.localToWorld(new three.Vector3(0, 0, -1.6))
       : new three.Vector3(0.33, -0.33, -0.92).applyEuler(turnOf(shooter.state.body)).add(eyeOf(shooter, this.#setup));
     if (inHand) this.#recoil = 1;
-    this.flashes.tracer(muzzle, to, colourOf(shooter.player, this.#own));
+    // One that passed through the camera would fill the view, so it stops short.
+    const lens = this.#stage.camera.position;
+    const nearest = new three.Line3(muzzle, to).closestPointToPoint(lens, true, new three.Vector3());
+    const blinding = !inHand && nearest.distanceTo(lens) < 1;
+    const end = blinding ? nearest.lerp(muzzle, Math.min(0.99, 2.5 / nearest.distanceTo(muzzle))) : to;
+    this.flashes.tracer(muzzle, end, colourOf(shooter.player, this.#own));
   }
 
   show(frame: Frame): void {
@@ -90,10 +95,10 @@ export class World extends three.Group {
     this.#placeCamera(frame, fighter);
     this.#recoil = three.MathUtils.damp(this.#recoil, 0, 14, seconds);
     this.#gun.visible = !robot.visible && !frame.thirdPerson;
-    this.#gun.position.set(0.15, -0.13, -0.26 + 0.04 * this.#recoil);
+    this.#gun.position.set(0.14, -0.12, -0.27 + 0.04 * this.#recoil);
     this.#gun.rotation.x = 0.12 * this.#recoil;
     // In first person the stack is held out to the left, where it can be seen.
-    const held = () => new three.Vector3(-0.5, -0.55, -0.85).applyEuler(turnOf({ ...frame.look, pitch: 0 }));
+    const held = () => new three.Vector3(-0.42, -0.6, -0.85).applyEuler(turnOf(frame.look));
     this.#stack.visible = fighter.state.health > 0 && (robot.visible || this.#gun.visible);
     this.#stack.position.copy(robot.visible ? robot.tray() : held().add(this.#stage.camera.position));
     this.#stack.scale.setScalar(robot.visible ? 1 : 0.5);

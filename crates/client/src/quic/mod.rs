@@ -186,6 +186,11 @@ impl<G: Game> Client<G> {
         self.line.set_link(link);
     }
 
+    /// Turns techniques on or off, from the next frame.
+    pub fn set_techniques(&mut self, techniques: crate::Techniques) {
+        self.session.set_techniques(techniques);
+    }
+
     /// Whether it has lost the server and is trying to get its seat back. It does so by itself, and
     /// [`update`](Client::update) fails only once that is no longer possible.
     pub fn is_reconnecting(&self) -> bool {

@@ -190,7 +190,7 @@ impl<G: Game> Prediction<G> {
         drawn: Option<Claim>,
     ) -> Option<Correction> {
         let (mut kept, mut cause) = (truth.clone(), None);
-        if let Some(predicted) = self.set(tick).filter(|_| tick <= self.tick) {
+        if let Some(predicted) = self.set(tick.min(self.tick)) {
             for entity in &mut kept.entities {
                 if let Some(ours) = predicted.get(entity.id()).filter(|e| e.life() == entity.life())
                 {
@@ -200,7 +200,8 @@ impl<G: Game> Prediction<G> {
             cause = self.explain(tick, predicted, truth, status, tracks).map(|why| why.cause);
         }
         self.rewind(tick, &kept, status, tracks, drawn);
-        self.strayed = cause.filter(|_| kept != *truth);
+        // With no other cause, the client had fallen behind and made no input for these ticks.
+        self.strayed = (kept != *truth).then(|| cause.unwrap_or(Cause::LateInput(short(tick))));
         None
     }
 

@@ -1,0 +1,28 @@
+import { Group } from "three";
+import type { Setup } from "./arena.js";
+import { buildLevel } from "./level.js";
+import { Ghost, Probe } from "./overlays.js";
+import { ACCENT } from "./palette.js";
+import { buildGun } from "./robot.js";
+import { discard, type Stage } from "./stage.js";
+
+const SAMPLE: Setup = {
+  mesh: { vertices: [[0, 0, 0], [0, 0, 1], [1, 0, 0]], triangles: [[0, 1, 2]] },
+  spawns: [],
+  player: { radius: 0.4, height: 1.8, crouch_height: 1, step_height: 0.4, slope_limit: 45 },
+  platforms: [],
+  crates: [],
+};
+
+/**
+ * Draws one of every finish, unseen. A shader is compiled at its first use, which blocks the page,
+ * and in a match the client would take that for jitter and widen its buffers.
+ */
+export function rehearse(stage: Stage): void {
+  const samples = new Group().add(buildLevel(SAMPLE), buildGun(ACCENT), new Ghost(SAMPLE), new Probe(SAMPLE));
+  samples.traverse((part) => (part.frustumCulled = false));
+  samples.position.z = 50;
+  stage.scene.add(samples);
+  stage.render();
+  discard(samples);
+}

@@ -1,0 +1,43 @@
+import { createSocket, type Socket } from "node:dgram";
+import { once } from "node:events";
+
+/** Carries UDP between the browser and a server on loopback, beneath QUIC, and loses some of it. */
+export class Relay {
+  /** Every n-th packet is lost. */
+  loseEvery = Infinity;
+  lost = 0;
+  readonly #front = createSocket("udp4");
+  /** A socket to the server for each of the browser's ports. */
+  readonly #backs = new Map<number, Socket>();
+  readonly #cut = new Set<number>();
+  #count = 0;
+
+  /** Returns the address that stands for `server`. */
+  async open(server: string): Promise<string> {
+    this.#front.on("message", (packet, { port }) => {
+      let back = this.#backs.get(port);
+      if (!back) {
+        this.#backs.set(port, (back = createSocket("udp4")));
+        back.on("message", (answer) => this.#passes(port) && this.#front.send(answer, port, "127.0.0.1"));
+      }
+      if (this.#passes(port)) back.send(packet, Number(server.split(":")[1]), "127.0.0.1");
+    });
+    await once(this.#front.bind(0, "127.0.0.1"), "listening");
+    return `127.0.0.1:${this.#front.address().port}`;
+  }
+
+  #passes(port: number): boolean {
+    const passes = !this.#cut.has(port) && ++this.#count % this.loseEvery !== 0;
+    this.lost += Number(!passes);
+    return passes;
+  }
+
+  /** Loses all that the connections so far send and are sent, as a change of network does. */
+  cut(): void {
+    for (const port of this.#backs.keys()) this.#cut.add(port);
+  }
+
+  close(): void {
+    for (const socket of [this.#front, ...this.#backs.values()]) socket.close();
+  }
+}
