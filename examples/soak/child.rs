@@ -70,6 +70,8 @@ pub struct Child {
     /// Of a server.
     pub address: String,
     pub players: u64,
+    /// Its `overrun_percent` of each second, added up.
+    overruns: f64,
 }
 
 impl Child {
@@ -86,8 +88,8 @@ impl Child {
         thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        let (last, seconds, memory, address, players) = Default::default();
-        Ok(Self { process, lines, log, last, seconds, memory, address, players })
+        let (last, seconds, memory, address, players, overruns) = Default::default();
+        Ok(Self { process, lines, log, last, seconds, memory, address, players, overruns })
     }
 
     /// Takes in what it has said. It is an error if it has failed, or has had a desync.
@@ -100,6 +102,11 @@ impl Child {
         );
         self.read(status.is_some())?;
         Ok(status.is_none())
+    }
+
+    /// The share of a server's ticks that ended late, in its mean second so far.
+    pub fn overrun_percent(&self) -> f64 {
+        self.overruns / self.seconds as f64
     }
 
     /// Waits for it to succeed, and gives its last line.
@@ -131,6 +138,7 @@ impl Child {
                 Some("memory") => self.memory = Memory::deserialize(&line["memory"])?,
                 Some("ready") => self.address = String::deserialize(&line["address"])?,
                 Some("second") => {
+                    self.overruns += line["overrun_percent"].as_f64().unwrap_or(0.0);
                     (self.seconds, self.players) =
                         (self.seconds + 1, line["players"].as_u64().unwrap_or(0));
                 }

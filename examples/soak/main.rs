@@ -69,14 +69,19 @@ fn soak(folder: &Path, seconds: u32) -> anyhow::Result<()> {
 
     let (mut luck, mut tally) = (Rng::new(1), Tally::default());
     let mut start = |place: usize, before: Option<&Group>, number: u64| {
-        let (span, is_killed) =
-            (20 + luck.bits() % 100, place > 0 && luck.bits().is_multiple_of(2));
+        let was_killed = before.is_some_and(|old| old.killed_after.is_some());
+        let (span, is_killed) = match place {
+            0 => (seconds.into(), false),
+            // Resident memory follows the most rooms that were ever open. With a steady beat, that
+            // peak comes in the first quarter, and not by luck in a later one.
+            1 => (35, !was_killed),
+            _ => (20 + luck.bits() % 100, luck.bits().is_multiple_of(2)),
+        };
         // Half of the killed come back under their names, and take over their seats.
-        let returning =
-            before.filter(|old| old.killed_after.is_some() && luck.bits().is_multiple_of(2));
+        let returning = before.filter(|_| was_killed && place > 1 && luck.bits().is_multiple_of(2));
         let name = returning.map_or(format!("group{number}"), |old| old.name.clone());
         let room = if place == 1 { &name } else { "main" };
-        let play = if place == 0 { seconds.into() } else { span + 60 * u64::from(is_killed) };
+        let play = span + 60 * u64::from(is_killed);
         let args = format!(
             "bots --json --net awful --connect {address} --token-secret-file secret \
              --count {GROUP_SIZE} --name {name} --room {room} --seed {number} --seconds {play}"
@@ -123,6 +128,9 @@ fn soak(folder: &Path, seconds: u32) -> anyhow::Result<()> {
     println!(
         "{started} bots came, {left} left and {killed} were killed; {playing} played on average."
     );
+
+    // On a busy machine the soak still judges, but of fewer ticks.
+    println!("{:.1} % of the server's ticks overran.", server.overrun_percent());
 
     let emptied = empty(&mut server)?;
     server.kill()?;
