@@ -37,7 +37,12 @@ export class Pump implements Listener {
     const { signal } = this.#stopped;
     // A hidden page never hears of the keys going up.
     const release = () => document.hidden && core.call("release");
-    if (typeof document !== "undefined") document.addEventListener("visibilitychange", release, { signal });
+    // A browser closes the connections of a page that it freezes, in a way that gives up the seat.
+    const keepSeat = () => this.#line && this.closed(this.#line, "the page was frozen");
+    if (typeof document !== "undefined") {
+      document.addEventListener("visibilitychange", release, { signal });
+      document.addEventListener("freeze", keepSeat, { signal });
+    }
     addEventListener("pagehide", () => this.leave(false), { signal });
   }
 

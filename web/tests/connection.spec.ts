@@ -54,8 +54,12 @@ test("a hidden page lets go of its keys and ticks on, and a frozen one recovers"
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Debugger.enable");
   await Promise.all([new Promise((paused) => devtools.once("Debugger.paused", paused)), devtools.send("Debugger.pause")]);
-  await new Promise((wake) => setTimeout(wake, 4000));
+  await new Promise((wake) => setTimeout(wake, 3000));
   await devtools.send("Debugger.disable");
+  // When the browser itself freezes a page, it says so first, and then closes its connections.
+  const { resumes } = await player.stats();
+  await page.evaluate(() => document.dispatchEvent(new Event("freeze")));
+  await expect.poll(async () => (await player.stats()).resumes).toBeGreaterThan(resumes);
 
   const start = (await player.places()).confirmed;
   await page.keyboard.down("s");

@@ -22,13 +22,13 @@ const DECLARATIONS = `
   }`;
 
 const PAINT = `
-  vec3 facing = abs(normalize(vNormal) * mat3(viewMatrix));
+  vec3 outward = normalize(gl_FrontFacing ? vNormal : -vNormal) * mat3(viewMatrix), facing = abs(outward);
   float above = place.y - ground;
   pixelHeight = fwidth(above) + 1e-6;
   vec2 across = facing.y > 0.5 ? place.xz : vec2(facing.x > facing.z ? place.z : place.x, above);
   vec3 paint = mix(vec3(0.17, 0.19, 0.225), vec3(0.30, 0.34, 0.39), smoothstep(0.1, 0.2, abs(above)));
   vec3 ink = vec3(0.62, 0.68, 0.76);
-  if (facing.y < 0.1) {
+  if (outward.y < 0.1) {
     paint = mix(vec3(0.78, 0.80, 0.83), vec3(0.03, 0.30, 0.42), band(above, 6.5, 0.5));
     paint = mix(paint, vec3(0.95, 0.25, 0.05), band(above, 5.75, 0.07));
     paint *= mix(0.66, 1.0, smoothstep(0.0, 1.2, abs(above)));
@@ -59,7 +59,9 @@ export function buildLevel({ mesh, spawns, player }: Setup): three.Object3D {
     polygonOffsetUnits: 1,
   });
   material.onBeforeCompile = (shader) => {
-    Object.assign(shader.uniforms, { ground, steepest: { value: Math.cos(player.slope_limit * RADIANS) } });
+    // As in the controller, a slope that is modelled at exactly the limit passes.
+    const steepest = { value: Math.cos((player.slope_limit + 0.05) * RADIANS) };
+    Object.assign(shader.uniforms, { ground, steepest });
     shader.vertexShader = `varying vec3 place;\n${shader.vertexShader}`.replace(
       "#include <begin_vertex>",
       "$&\nplace = position;",

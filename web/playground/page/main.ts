@@ -90,8 +90,8 @@ export class Playground {
       this.show = new Match(this.theatre, client);
       raiseCurtain();
       const farewell = await client.ended;
-      // The machine slept for longer than the seat is kept, but the server is there.
-      if (farewell.reason !== "SeatLost") throw farewell;
+      // The page was asleep or away and its seat has gone, but the server is there.
+      if (farewell.reason !== "SeatLost" && farewell.reason !== "Left") throw farewell;
       if (!signal.aborted) void this.join();
     } catch (error) {
       if (signal.aborted) return;
@@ -147,7 +147,7 @@ async function start(): Promise<void> {
   } catch {
     return dropCurtain("This browser cannot draw the game", "It needs WebGL 2. Check that hardware acceleration is on.");
   }
-  rehearse(stage);
+  await rehearse(stage);
   const theatre = { stage, panel: new Panel(), controls: new Controls(canvas) };
   const playground = (window.playground = new Playground(theatre, await load<Arena>(core)));
   void playground.join();

@@ -18,11 +18,12 @@ const SAMPLE: Setup = {
  * Draws one of every finish, unseen. A shader is compiled at its first use, which blocks the page,
  * and in a match the client would take that for jitter and widen its buffers.
  */
-export function rehearse(stage: Stage): void {
+export async function rehearse(stage: Stage): Promise<void> {
   const samples = new Group().add(buildLevel(SAMPLE), buildGun(ACCENT), new Ghost(SAMPLE), new Probe(SAMPLE));
   samples.traverse((part) => (part.frustumCulled = false));
   samples.position.z = 50;
   stage.scene.add(samples);
   stage.render();
   discard(samples);
+  for (let waits = 0; waits < 100 && !stage.isReady(); waits++) await new Promise((wake) => setTimeout(wake, 50));
 }
