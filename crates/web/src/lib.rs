@@ -22,11 +22,10 @@ use serde::de::DeserializeOwned;
 /// Exports a [`Game`] to the page, and with a second argument an [`Extension`] of it.
 ///
 /// Write it once, in the library that is built for wasm32. On other targets it only checks the types.
-#[doc(hidden)]
 #[macro_export]
-macro_rules! __export {
+macro_rules! export {
     ($game:ty) => {
-        $crate::__export!($game, ());
+        $crate::export!($game, ());
     };
     ($game:ty, $extension:ty) => {
         #[cfg(target_family = "wasm")]
@@ -42,9 +41,6 @@ macro_rules! __export {
         const _: fn() -> $crate::hidden::Module = $crate::hidden::Module::of::<$game, $extension>;
     };
 }
-
-#[doc(inline)]
-pub use __export as export;
 
 /// What [`export!`] refers to.
 #[doc(hidden)]
