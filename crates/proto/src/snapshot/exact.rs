@@ -64,6 +64,13 @@ impl ExactSet {
         }
     }
 
+    /// Reads the start of each of its lists, to bring them into the cache, and returns nothing of use.
+    #[inline]
+    pub fn touch(&self) -> u64 {
+        self.members.first().map_or(0, |first| first.id.0)
+            ^ self.lanes.first().map_or(0, |lane| *lane as u64)
+    }
+
     /// Replaces the contents of `set`.
     pub fn unpack<S: Replicate>(&self, schema: &Schema, set: &mut Set<S>) {
         (set.spawned, set.raised) = (self.spawned, self.raised);

@@ -30,6 +30,10 @@ impl Near {
         history.alive.word(index) & self.0.as_ref().map_or(u64::MAX, |near| near.word(index))
     }
 
+    pub fn words(&self) -> &[u64] {
+        self.0.as_ref().map_or(&[], Slots::words)
+    }
+
     /// Whether a slot is near, or was when its entity was removed.
     pub fn has(&self, slot: u32) -> bool {
         self.0.as_ref().is_none_or(|near| near.has(slot))

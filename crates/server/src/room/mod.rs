@@ -21,6 +21,7 @@ mod stats;
 mod tape;
 mod view;
 
+use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,6 +46,8 @@ pub use self::tape::verify_replay;
 const CATCH_UP_MS: u32 = 250;
 /// The most snapshots in a row that an overloaded room leaves out.
 const MOST_SHED: u32 = 5;
+/// The clients whose memory is fetched at once, before their snapshots are built.
+const FETCHED_TOGETHER: usize = 8;
 
 /// Something for the driver to do.
 #[derive(Clone, Copy, Debug)]
@@ -358,17 +361,28 @@ impl<G: Game> Room<G> {
         self.since_snapshot = 0;
         workshop.packer.records.begin_frame(history.tracks.len());
         let source = Source { simulation, history, books, pace: self.pace, due, now };
-        for seat in &mut self.seats {
-            if let Some(waiting) = seat.snapshot(&source, workshop) {
-                stats.snapshots += 1;
-                stats.updates_deferred += waiting as u64;
-                stats.bytes_sent += workshop.out.bytes().len() as u64;
-                out(Output::Datagram(seat.player, workshop.out.bytes()));
+        for seats in self.seats.chunks_mut(FETCHED_TOGETHER) {
+            // A large room does not fit the cache. Misses that are not waited for one by one overlap.
+            black_box(
+                seats.iter().fold(0, |sum, seat| sum ^ seat.touch(simulation.world().tick())),
+            );
+            for seat in seats {
+                if let Some(waiting) = seat.snapshot(&source, workshop) {
+                    stats.snapshots += 1;
+                    stats.updates_deferred += waiting as u64;
+                    stats.bytes_sent += workshop.out.bytes().len() as u64;
+                    out(Output::Datagram(seat.player, workshop.out.bytes()));
+                }
             }
         }
     }
 }
 
 fn find(seats: &[Seat], player: PlayerId) -> Option<usize> {
-    seats.binary_search_by_key(&player, |seat| seat.player).ok()
+    // Ids rise by one, so a seat is no further in than its id says, and is there if nobody has left.
+    let furthest = (player.0.checked_sub(seats.first()?.player.0)? as usize).min(seats.len() - 1);
+    match seats[furthest].player == player {
+        true => Some(furthest),
+        false => seats[..furthest].binary_search_by_key(&player, |seat| seat.player).ok(),
+    }
 }

@@ -6,7 +6,7 @@ use foretick_proto::bits::BitWriter;
 use foretick_proto::control::Pace;
 use foretick_proto::snapshot::{ExactSet, Header};
 use foretick_shared_sim::game::Simulation;
-use foretick_shared_sim::{Game, PlayerId};
+use foretick_shared_sim::{Game, PlayerId, Tick};
 
 use super::allowance::Allowance;
 use super::books::Books;
@@ -123,6 +123,12 @@ impl Seat {
         if thorough {
             self.view.recheck(history, sight(simulation, self.player));
         }
+    }
+
+    /// Brings into the cache what the snapshot of `tick` will read, and returns nothing of use.
+    #[inline]
+    pub fn touch(&self, tick: Tick) -> u64 {
+        self.view.touch() ^ self.delivery.baseline(tick).map_or(0, |(_, set)| set.touch())
     }
 
     /// Builds this tick's snapshot in the workshop, if the link has room for one. Returns how many

@@ -25,8 +25,17 @@ impl Slots {
 
     #[inline]
     pub fn set(&mut self, slot: u32, on: bool) {
+        if !on && slot as usize / 64 >= self.0.len() {
+            return;
+        }
         let word = self.word_mut(slot as usize / 64);
         *word = *word & !(1 << (slot % 64)) | u64::from(on) << (slot % 64);
+    }
+
+    /// The words that may hold a slot. A set that has never held one has none.
+    #[inline]
+    pub fn words(&self) -> &[u64] {
+        &self.0
     }
 
     pub fn clear(&mut self) {

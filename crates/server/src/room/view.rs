@@ -76,14 +76,14 @@ fn newest(count: i64) -> u128 {
 impl View {
     /// Takes note of the latest frame's changes, whether or not it gets a snapshot.
     pub fn note_changes<S>(&mut self, history: &History<S>) {
-        for index in 0..history.tracks.len().div_ceil(64) {
+        for index in 0..self.settled.words().len() {
             self.wake(index, history.changed.word(index) | !self.near.word(history, index));
         }
     }
 
     /// Looks again at the settled entities, which the game may have hidden since.
     pub fn recheck<S>(&mut self, history: &History<S>, can_see: impl Fn(&Track<S>) -> bool) {
-        for index in 0..history.tracks.len().div_ceil(64) {
+        for index in 0..self.settled.words().len() {
             let hidden = in_word(index, self.settled.word(index))
                 .filter(|&slot| !can_see(&history.tracks[slot as usize]));
             self.wake(index, hidden.fold(0, |word, slot| word | 1 << (slot % 64)));
@@ -96,6 +96,14 @@ impl View {
             *self.settled.word_mut(index) &= !woken;
             *self.woken.word_mut(index) |= woken;
         }
+    }
+
+    /// Reads a word from each cache line that [`View::survey`] will, and returns nothing of use.
+    #[inline]
+    pub fn touch(&self) -> u64 {
+        let lines = |words: &[u64]| words.iter().step_by(8).fold(0, |sum, word| sum ^ word);
+        let known = self.known.iter().take(32).fold(0, |sum, known| sum ^ known.slot);
+        lines(self.near.words()) ^ lines(self.herd.slots.words()) ^ u64::from(known)
     }
 
     /// Moves on to the latest frame, and lists in `needs` what its snapshot should say.
@@ -128,8 +136,8 @@ impl View {
             let lively = near & history.lively.word(index);
             let listed = old.clone().take_while(|known| known.slot as usize / 64 == index);
             let listed = listed.fold(0, |word, known| word | 1 << (known.slot % 64));
-            let settled = self.settled.word_mut(index);
-            for slot in in_word(index, listed | woken | herd | (near & !*settled)) {
+            let settled = self.settled.word(index);
+            for slot in in_word(index, listed | woken | herd | (near & !settled)) {
                 let (track, bit) = (&history.tracks[slot as usize], 1 << (slot % 64));
                 if herd & lively & bit != 0 && can_see(track) {
                     needs.push(Need { at: IN_HERD, slot, op: herd_op });
@@ -150,17 +158,19 @@ impl View {
                         ..Known::default()
                     },
                 };
-                let op = if *settled & bit != 0 {
+                let op = if settled & bit != 0 {
                     None
                 } else if near & bit != 0 && can_see(track) {
-                    let usable =
-                        (history.frame - track.born + 1).min(known.gone.trailing_zeros().into());
-                    let held = known.shown & acked & newest(usable);
+                    // A lively entity is known to be old and moving without a look at its track.
+                    let (age, rest) = match lively & bit {
+                        0 => (history.frame - track.born + 1, history.frame - track.changed),
+                        _ => (WINDOW.into(), 0),
+                    };
+                    let held =
+                        known.shown & acked & newest(age.min(known.gone.trailing_zeros().into()));
                     // A sample from after the last change also tells the client that it rests.
-                    if track.changed < history.frame
-                        && held & newest(history.frame - track.changed) != 0
-                    {
-                        *settled |= bit;
+                    if held & newest(rest) != 0 {
+                        self.settled.set(slot, true);
                         None
                     } else {
                         if chosen.0 != held {
