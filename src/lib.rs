@@ -31,8 +31,8 @@ pub use foretick_server::{
 #[doc(hidden)]
 pub use foretick_shared_sim::derive;
 pub use foretick_shared_sim::{
-    Audience, Bot, Entity, EntityId, FixedStep, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng,
-    Scene, Shot, Step, Tick, TickRing, World, glam, movement,
+    Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng, Scene,
+    Shot, Step, Tick, World, glam, movement,
 };
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_transport::{CertificateFiles, Fingerprint, FingerprintError};

@@ -39,7 +39,9 @@ pub(crate) struct LevelOptions {
 
 impl LevelOptions {
     pub(crate) fn load(self, file: &Path) -> Result<Mesh, LoadError> {
-        foretick_level::load(file, &LoadOptions { scale: self.scale, up_axis: self.up_axis })
+        let mut options = LoadOptions::default();
+        (options.scale, options.up_axis) = (self.scale, self.up_axis);
+        foretick_level::load(file, &options)
     }
 }
 

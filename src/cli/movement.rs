@@ -17,7 +17,8 @@ macro_rules! movement_flags {
 
         impl MovementFlags {
             pub fn settings(&self) -> Result<PlayerSettings, WrongCall> {
-                let player = PlayerSettings { $($field: self.$field,)* ..PlayerSettings::default() };
+                let mut player = PlayerSettings::default();
+                $(player.$field = self.$field;)*
                 player.validate().map(|()| player).map_err(|error| config::refuse(error.field, error))
             }
         }

@@ -181,7 +181,7 @@ impl Game for Toy {
 
     fn hit_entity(&self, piece: &Piece, ray: &Ray) -> Option<f32> {
         let ball = movement::Shape::Sphere { radius: 0.3 };
-        Some(ball.cast_ray(movement::Pose::at(piece.position()?), ray.into())?.distance)
+        Some(ball.cast(movement::Pose::at(piece.position()?), ray)?.distance)
     }
 
     fn hit_level(&self, ray: &Ray) -> Option<f32> {

@@ -56,16 +56,18 @@ pub fn mesh() -> Mesh {
 
 /// A lift beside the terrace, a ferry across the yard, and a turntable in its middle.
 pub fn platforms() -> Vec<Platform> {
-    let along = |points: &[[f64; 3]], period| Platform {
-        waypoints: points.iter().copied().map(DVec3::from_array).collect(),
-        period,
-        ..Platform::default()
+    let along = |points: &[[f64; 3]], period| {
+        let mut platform = Platform::default();
+        platform.waypoints = points.iter().copied().map(DVec3::from_array).collect();
+        platform.period = period;
+        platform
     };
-    let table = Shape::Box { half_extents: Vec3::new(3.0, 0.2, 3.0) };
+    let mut table = along(&[[0.0, 0.1, 2.0]], 10.0);
+    (table.shape, table.turns) = (Shape::Box { half_extents: Vec3::new(3.0, 0.2, 3.0) }, 1);
     vec![
         along(&[[12.1, 0.0, -26.0], [12.1, 2.8, -26.0]], 8.0),
         along(&[[-22.0, 0.1, 0.0], [-22.0, 0.1, 14.0]], 12.0),
-        Platform { shape: table, turns: 1, ..along(&[[0.0, 0.1, 2.0]], 10.0) },
+        table,
     ]
 }
 

@@ -102,11 +102,11 @@ impl Game for Arena {
 
     fn hit_entity(&self, thing: &Thing, ray: &Ray) -> Option<f32> {
         let (shape, pose) = self.shape(thing)?;
-        Some(shape.cast_sphere(pose, ray.into(), ray.radius)?.distance)
+        Some(shape.cast(pose, ray)?.distance)
     }
 
     fn hit_level(&self, ray: &Ray) -> Option<f32> {
-        Some(self.level.cast_sphere(ray.into(), ray.radius, Layers::ALL)?.distance)
+        Some(self.level.cast(ray, Layers::ALL)?.distance)
     }
 
     fn look(&self, drawn: &mut Thing, input: &Input) {

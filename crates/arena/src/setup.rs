@@ -15,6 +15,7 @@ pub(crate) const MOST_PROPS: usize = 16;
 
 /// Which game is played.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Mode {
     /// The whole game.
     #[default]
@@ -117,5 +118,7 @@ impl Setup {
 /// A crate that stands at `feet`.
 pub(crate) fn crate_at(mass: f32, feet: DVec3) -> (BodySettings, DVec3) {
     let shape = Shape::Box { half_extents: Vec3::splat(0.4) };
-    (BodySettings { shape, mass, ..BodySettings::default() }, feet + DVec3::Y * 0.45)
+    let mut body = BodySettings::default();
+    (body.shape, body.mass) = (shape, mass);
+    (body, feet + DVec3::Y * 0.45)
 }

@@ -43,14 +43,10 @@ fn short(id: EntityId) -> u32 {
 }
 
 fn grenade() -> BodySettings {
-    let mask = Layers::LEVEL | Layers::SOLIDS;
-    BodySettings {
-        shape: Shape::Sphere { radius: 0.1 },
-        mass: 0.5,
-        bounce: 0.4,
-        mask,
-        ..BodySettings::default()
-    }
+    let mut body = BodySettings::default();
+    (body.shape, body.mask) = (Shape::Sphere { radius: 0.1 }, Layers::LEVEL | Layers::SOLIDS);
+    (body.mass, body.bounce) = (0.5, 0.4);
+    body
 }
 
 impl Arena {

@@ -60,6 +60,7 @@ impl Fighter {
 
 /// The state of an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Replicate)]
+#[non_exhaustive]
 pub enum Thing {
     /// A player's character.
     Fighter(Fighter),

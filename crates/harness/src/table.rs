@@ -151,6 +151,7 @@ pub fn assert_drawable(thing: &Thing) {
         Thing::Drone(body) | Thing::Crate { body, .. } | Thing::Grenade { body, .. } => {
             body.rotation
         }
+        _ => unreachable!("the arena has no other things"),
     };
     assert!(rotation.is_finite(), "{thing:?}");
 }

@@ -3,7 +3,8 @@
 //! ```no_run
 //! use foretick_level::{LoadOptions, UpAxis, load};
 //!
-//! let centimetres = LoadOptions { scale: 0.01, up_axis: UpAxis::Z };
+//! let mut centimetres = LoadOptions::default();
+//! (centimetres.scale, centimetres.up_axis) = (0.01, UpAxis::Z);
 //! let mesh = load("warehouse.obj", &centimetres)?;
 //! println!("{} triangles", mesh.triangles.len());
 //! # Ok::<(), foretick_level::LoadError>(())

@@ -2,6 +2,7 @@
 
 /// How a file's coordinates become metres with Y up.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LoadOptions {
     /// Metres per unit of the file, above zero; 1 by default.
     pub scale: f64,
@@ -17,6 +18,7 @@ impl Default for LoadOptions {
 
 /// The axis that points up in a file. The level is turned to stand on it, never mirrored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum UpAxis {
     /// As in glTF: the file is taken as it is.
     Y,

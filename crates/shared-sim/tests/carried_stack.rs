@@ -1,5 +1,9 @@
 //! A carried stack sways like a chain of springs, and stays bounded.
 
+#[macro_use]
+#[path = "pinned/changed.rs"]
+mod changed;
+
 use std::time::Duration;
 
 use foretick_shared_sim::glam::{Vec2, Vec3, Vec3Swizzles};
@@ -72,7 +76,7 @@ fn a_hundred_blocks_shaken_at_resonance_stay_within_the_limit_and_settle() {
         }
         (stack, widest)
     };
-    let (_, unlimited) = shaken(SpringSettings { max_offset: 1e9, ..SpringSettings::default() });
+    let (_, unlimited) = shaken(changed!(SpringSettings::default(), max_offset = 1e9));
     assert!(unlimited > 100.0, "{unlimited}");
 
     let (mut stack, widest) = shaken(SpringSettings::default());
@@ -103,7 +107,7 @@ fn the_velocity_spike_of_a_teleport_barely_shows() {
 
 #[test]
 fn a_very_stiff_undamped_chain_is_stable() {
-    let settings = SpringSettings { stiffness: 1e9, damping: 0.0, ..SpringSettings::default() };
+    let settings = changed!(SpringSettings::default(), stiffness = 1e9, damping = 0.0);
     let mut stack = SpringStack::new(settings, 10);
     carry(&mut stack, Vec3::X * 6.0, 60, 60);
     assert!((widest_link(&stack) - 0.05).abs() < 1e-4);

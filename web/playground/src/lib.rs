@@ -47,13 +47,9 @@ impl Stagehand {
             .retain(|&id, old| view.scene.get(id).is_some_and(|new| new.life() == old.life));
         let poses = view.scene.entities().iter().filter_map(|entity| {
             let Thing::Fighter(fighter) = entity.state else { return None };
-            let springs = SpringSettings {
-                stiffness: 220.0,
-                damping: 13.0,
-                inertia: 0.4,
-                block_height: 0.17,
-                ..SpringSettings::default()
-            };
+            let mut springs = SpringSettings::default();
+            (springs.stiffness, springs.damping) = (220.0, 13.0);
+            (springs.inertia, springs.block_height) = (0.4, 0.17);
             let carriage = self.fighters.entry(entity.id()).or_insert_with(|| Carriage {
                 life: entity.life(),
                 position: fighter.body.position,

@@ -95,11 +95,13 @@ fn equal_vertices_are_joined_and_unused_ones_and_flat_triangles_dropped() {
 
 #[test]
 fn scale_and_up_axis_turn_without_mirroring() {
-    let mesh = load_with(rectangle(), &LoadOptions { scale: 0.5, up_axis: UpAxis::Z }).unwrap();
+    let mut options = LoadOptions::default();
+    (options.scale, options.up_axis) = (0.5, UpAxis::Z);
+    let mesh = load_with(rectangle(), &options).unwrap();
     assert_bounds(&mesh, [0., 0., -0.5], [1., 0., 0.]);
     assert_eq!(directed_area(&mesh), Vec3::Y * 0.5);
     for scale in [0.0, -1.0, f64::NAN, f64::INFINITY] {
-        let options = LoadOptions { scale, ..LoadOptions::default() };
+        options.scale = scale;
         assert!(load_with(rectangle(), &options).unwrap_err().contains("scale"));
     }
 }

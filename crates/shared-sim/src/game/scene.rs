@@ -16,7 +16,7 @@ pub struct Ray {
     pub origin: DVec3,
     /// Its direction, of length 1.
     pub direction: Vec3,
-    /// How far it reaches, in metres.
+    /// How far it reaches, in metres. It may be infinite.
     pub range: f32,
     /// The sphere's radius in metres, or 0.
     pub radius: f32,
@@ -26,12 +26,6 @@ impl Ray {
     /// The point `distance` metres along it.
     pub fn at(&self, distance: f32) -> DVec3 {
         self.origin + (self.direction * distance).as_dvec3()
-    }
-}
-
-impl From<&Ray> for crate::movement::Ray {
-    fn from(ray: &Ray) -> Self {
-        Self { origin: ray.origin, direction: ray.direction, length: ray.range }
     }
 }
 

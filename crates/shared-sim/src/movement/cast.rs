@@ -6,24 +6,15 @@ use super::collide::{Bounds, Convex, Gap, Obstacle, PATIENCE, Touch};
 use super::level::Fixture;
 use super::limits::FARTHEST;
 use super::{Layers, Level, Pose, Shape};
+use crate::Ray;
 
 /// A ray is this thick, in metres, so that it cannot slip between two triangles.
 const THINNEST: f64 = 1e-5;
 
-/// A straight path for a point or a sphere.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ray {
-    /// Where it starts.
-    pub origin: DVec3,
-    /// The way that it goes, at any length.
-    pub direction: Vec3,
-    /// How far it goes, in metres. It may be infinite.
-    pub length: f32,
-}
-
 /// Where a cast stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Hit {
+#[non_exhaustive]
+pub struct Impact {
     /// How far the point, or the sphere's centre, went, in metres.
     pub distance: f32,
     /// The point that it touched.
@@ -38,15 +29,15 @@ struct Cast {
     delta: DVec3,
     sphere: Convex,
     until: f64,
-    hit: Option<Hit>,
+    hit: Option<Impact>,
 }
 
 impl Cast {
-    fn new(ray: Ray, radius: f32) -> Option<Self> {
-        let length = f64::from(ray.length).min(8.0 * FARTHEST);
+    fn new(ray: &Ray) -> Option<Self> {
+        let length = f64::from(ray.range).min(8.0 * FARTHEST);
         let delta = ray.direction.as_dvec3().try_normalize()? * length;
-        let sphere = Convex::sphere(f64::from(radius).max(THINNEST));
-        let sound = ray.length > 0.0 && ray.origin.is_finite() && radius.is_finite();
+        let sphere = Convex::sphere(f64::from(ray.radius).max(THINNEST));
+        let sound = ray.range > 0.0 && ray.origin.is_finite() && ray.radius.is_finite();
         sound.then_some(Self { from: ray.origin, delta, sphere, until: 1.0, hit: None })
     }
 
@@ -71,22 +62,17 @@ impl Cast {
         if self.hit.is_none() || touch.time < self.until {
             let distance = (touch.time * self.delta.length()) as f32;
             self.hit =
-                Some(Hit { distance, point: touch.point(), normal: touch.gap.normal.as_vec3() });
+                Some(Impact { distance, point: touch.point(), normal: touch.gap.normal.as_vec3() });
             self.until = touch.time;
         }
     }
 }
 
 impl Level {
-    /// The first thing in `mask` that a ray hits. Triggers never are.
-    pub fn cast_ray(&self, ray: Ray, mask: Layers) -> Option<Hit> {
-        self.cast_sphere(ray, 0.0, mask)
-    }
-
-    /// The first thing in `mask` that a sphere hits. A surface that it starts against and moves
-    /// away from is not hit.
-    pub fn cast_sphere(&self, ray: Ray, radius: f32, mask: Layers) -> Option<Hit> {
-        let mut cast = Cast::new(ray, radius)?;
+    /// The first thing in `mask` that `ray` hits, which is never a trigger. A surface that a sphere
+    /// starts against and moves away from is not hit.
+    pub fn cast(&self, ray: &Ray, mask: Layers) -> Option<Impact> {
+        let mut cast = Cast::new(ray)?;
         let (from, delta, radius) = (cast.from, cast.delta, cast.sphere.radius);
         if mask.meets(Layers::LEVEL) {
             let mut visits = 0;
@@ -113,14 +99,9 @@ impl Level {
 }
 
 impl Shape {
-    /// Where a ray hits this shape. One that starts inside hits at distance zero.
-    pub fn cast_ray(&self, pose: Pose, ray: Ray) -> Option<Hit> {
-        self.cast_sphere(pose, ray, 0.0)
-    }
-
-    /// Where a sphere hits this shape. One whose centre starts inside hits at distance zero.
-    pub fn cast_sphere(&self, pose: Pose, ray: Ray, radius: f32) -> Option<Hit> {
-        let mut cast = Cast::new(ray, radius)?;
+    /// Where `ray` hits this shape. One that starts inside hits at distance zero.
+    pub fn cast(&self, pose: Pose, ray: &Ray) -> Option<Impact> {
+        let mut cast = Cast::new(ray)?;
         let bounds = Bounds::around(
             pose.position,
             DVec3::splat(f64::from(self.bounding_radius()) + cast.sphere.radius),

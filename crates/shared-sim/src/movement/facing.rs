@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 /// How a [`Facing`] turns.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct FacingSettings {
     /// The horizontal speed above which the body turns, in m/s; 0.5 by default.
     pub threshold_speed: f32,

@@ -11,6 +11,7 @@ use super::{Layers, Mesh, Pose, SettingError, Shape};
 
 /// A shape fixed in a level, beside its mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Collider {
     /// Its shape.
     pub shape: Shape,
@@ -39,6 +40,7 @@ impl Collider {
 
 /// Why a mesh or a collider cannot make a level.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum LevelError {
     /// It has this many triangles, more than [`Mesh::MAX_TRIANGLES`].
     #[error("the level has {0} triangles, and the limit is {limit}", limit = Mesh::MAX_TRIANGLES)]

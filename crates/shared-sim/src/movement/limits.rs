@@ -11,6 +11,7 @@ const FASTEST: f32 = 10_000.0;
 /// A setting that is out of its range.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{field} is {value}, but must be from {min} to {max}")]
+#[non_exhaustive]
 pub struct SettingError {
     /// The name of the field.
     pub field: &'static str,

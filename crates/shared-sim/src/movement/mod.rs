@@ -26,7 +26,7 @@ mod surroundings;
 pub use body::{
     BodySettings, BodyState, DroneInput, DroneSettings, Forces, Integrator, step_body, step_drone,
 };
-pub use cast::{Hit, Ray};
+pub use cast::Impact;
 pub use character::{PlayerInput, PlayerSettings, PlayerState, simulate};
 pub use facing::{Facing, FacingSettings};
 pub use level::{Collider, Level, LevelError};

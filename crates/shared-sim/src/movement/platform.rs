@@ -12,6 +12,7 @@ use crate::Replicate;
 /// A solid that goes round a loop of waypoints, turning as it goes. Nothing stops it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Platform {
     /// Its shape. Default a slab 4 m square and 0.4 m thick.
     pub shape: Shape,

@@ -10,6 +10,7 @@ const SIDEWAYS: f64 = std::f64::consts::FRAC_1_SQRT_2;
 
 /// A place where a mover touched something.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Contact {
     /// The point that it touched.
     pub point: DVec3,
@@ -32,6 +33,7 @@ impl Contact {
 
 /// A mover running into a body. Hand it to [`BodyState::push`](super::BodyState::push).
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Push {
     /// The id of the body.
     pub solid: u32,
@@ -43,6 +45,7 @@ pub struct Push {
 
 /// What happened to a character or a body in one tick.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct MoveReport {
     /// Whether it jumped.
     pub jumped: bool,

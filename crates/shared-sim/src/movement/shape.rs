@@ -11,6 +11,7 @@ use super::limits::{FARTHEST, SettingError, within};
 /// A convex shape about its centre, in metres.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Shape {
     /// A ball.
     Sphere {

@@ -3,7 +3,8 @@
 use glam::{DVec3, Vec2, Vec3};
 
 use super::collide::{Convex, Nearby, Obstacle, Reach, Triangle};
-use super::{Layers, Level, PlayerInput, PlayerSettings, PlayerState, Ray, Surroundings, simulate};
+use super::{Layers, Level, PlayerInput, PlayerSettings, PlayerState, Surroundings, simulate};
+use crate::Ray;
 use crate::Rng;
 
 /// The most places that are tried.
@@ -130,9 +131,10 @@ impl Level {
             let down = Ray {
                 origin: above + side * radius,
                 direction: Vec3::NEG_Y,
-                length: settings.height,
+                radius: 0.0,
+                range: settings.height,
             };
-            self.cast_ray(down, settings.mask).is_some()
+            self.cast(&down, settings.mask).is_some()
         };
         let inland = [DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z].into_iter().all(floor_beside);
         (state.grounded && inland).then_some(state.position)

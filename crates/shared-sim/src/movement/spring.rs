@@ -15,6 +15,7 @@ const LEAN_SECONDS: f32 = 1.0 / 60.0;
 /// How a [`SpringStack`] sways. A negative value counts as zero.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct SpringSettings {
     /// Pull toward a block's resting place, in m/s² per metre; 5 by default.
     pub stiffness: f32,

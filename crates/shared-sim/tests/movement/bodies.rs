@@ -12,18 +12,18 @@ use crate::yard::*;
 const INTEGRATORS: [Integrator; 3] = [Integrator::Euler, Integrator::Verlet, Integrator::Rk4];
 
 fn weightless() -> BodySettings {
-    BodySettings { gravity: 0.0, ..BodySettings::default() }
+    changed!(BodySettings::default(), gravity = 0.0)
 }
 
 fn ball(radius: f32) -> BodySettings {
-    BodySettings { shape: Shape::Sphere { radius }, ..BodySettings::default() }
+    changed!(BodySettings::default(), shape = Shape::Sphere { radius })
 }
 
 fn shapes() -> [BodySettings; 3] {
     [
         BodySettings::default(),
         ball(0.5),
-        BodySettings { shape: Shape::Capsule { radius: 0.3, height: 1.0 }, ..ball(0.0) },
+        changed!(ball(0.0), shape = Shape::Capsule { radius: 0.3, height: 1.0 }),
     ]
 }
 
@@ -76,7 +76,7 @@ fn a_throw_under_drag_follows_the_closed_form() {
     let exact = dvec3(10.0 * gone, 35.0 * gone - 40.0, 0.0);
     for rate in rates() {
         for (integrator, tolerance) in INTEGRATORS.into_iter().zip([1.0, 0.02, 0.002]) {
-            let settings = BodySettings { integrator, drag: 20.0, ..BodySettings::default() };
+            let settings = changed!(BodySettings::default(), integrator, drag = 20.0);
             let start = BodyState { velocity: Vec3::new(10.0, 15.0, 0.0), ..BodyState::default() };
             let error = drive(&level(&[]), start, Forces::default(), settings, rate, 2)
                 .position
@@ -92,7 +92,7 @@ fn a_throw_under_drag_follows_the_closed_form() {
 #[test]
 fn a_force_field_is_sampled_within_the_tick() {
     let spring = |position: DVec3, _| -80.0 * position.as_vec3();
-    let settings = BodySettings { integrator: Integrator::Rk4, rest_speed: 0.0, ..weightless() };
+    let settings = changed!(weightless(), integrator = Integrator::Rk4, rest_speed = 0.0);
     let forces = Forces { field: Some(&spring), ..Forces::default() };
     let end = drive(&level(&[]), BodyState::at(DVec3::X), forces, settings, 30, 3);
     assert_near!(end.position.x, 6f64.cos(), 1e-3);
@@ -116,7 +116,7 @@ fn forces_add_up_and_an_impulse_acts_at_once() {
 #[test]
 fn damping_is_the_same_at_any_tick_rate_and_ends_at_rest() {
     for rate in rates() {
-        let settings = BodySettings { damping: 0.75, spin_damping: 0.5, ..weightless() };
+        let settings = changed!(weightless(), damping = 0.75, spin_damping = 0.5);
         let start =
             BodyState { velocity: Vec3::X * 16.0, spin: Vec3::Y * 400.0, ..BodyState::default() };
         let slowed = drive(&level(&[]), start, Forces::default(), settings, rate, 2);
@@ -213,7 +213,7 @@ fn a_body_that_is_thrown_into_a_rough_bowl_comes_to_an_exact_rest() {
 #[test]
 fn a_ball_bounces_lower_each_time_and_comes_to_rest() {
     for rate in rates() {
-        let settings = BodySettings { bounce: 0.5, integrator: Integrator::Verlet, ..ball(0.1) };
+        let settings = changed!(ball(0.1), bounce = 0.5, integrator = Integrator::Verlet);
         let mut yard = Yard::new(rate, &[floor()]).body(settings, [0.0, 10.105, 0.0]);
         yard.run(1.1, idle());
         let mut apex = 0f64;
@@ -227,7 +227,7 @@ fn a_ball_bounces_lower_each_time_and_comes_to_rest() {
 fn a_blast_throws_light_crates_farther_than_heavy_ones() {
     for rate in rates() {
         let distances = [5.0, 20.0, 200.0].map(|mass| {
-            let settings = BodySettings { mass, ..BodySettings::default() };
+            let settings = changed!(BodySettings::default(), mass);
             let mut state = BodyState::at(dvec3(2.0, 0.505, 0.0));
             state.blast(&settings, DVec3::ZERO, 6.0, 150.0);
             drive(&level(&[floor()]), state, Forces::default(), settings, rate, 4).position.x - 2.0
@@ -241,7 +241,7 @@ fn a_blast_throws_light_crates_farther_than_heavy_ones() {
 
 #[test]
 fn a_spinning_plank_never_turns_into_the_level() {
-    let plank = BodySettings { shape: cuboid(3.0, 0.2, 0.2), ..weightless() };
+    let plank = changed!(weightless(), shape = cuboid(3.0, 0.2, 0.2));
     let level = level(&[floor(), sheet(2.0, 50.0)]);
     for rate in rates() {
         let forces = Forces { torque: Vec3::Z * 30.0, ..Forces::default() };

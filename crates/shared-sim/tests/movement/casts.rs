@@ -1,5 +1,6 @@
 //! Rays, layers and triggers.
 
+use foretick_shared_sim::Ray;
 use foretick_shared_sim::Rng;
 use foretick_shared_sim::glam::{DVec3, Quat, Vec3, dvec3};
 use foretick_shared_sim::movement::*;
@@ -12,7 +13,7 @@ use crate::yard::cuboid;
 const GLASS: Layers = Layers(8);
 
 fn ray(origin: [f64; 3], direction: Vec3) -> Ray {
-    Ray { origin: origin.into(), direction, length: f32::INFINITY }
+    Ray { origin: origin.into(), direction, range: f32::INFINITY, radius: 0.0 }
 }
 
 #[test]
@@ -21,16 +22,16 @@ fn a_ray_hits_either_side_of_a_surface_even_along_a_seam() {
     for (y, direction, distance) in
         [(5.0, Vec3::NEG_Y, 5.0), (-1.0, Vec3::Y, 1.0), (-1.0, Vec3::NEG_Y * 9.0, 2.0)]
     {
-        let hit = level.cast_ray(ray([7.0, y, 7.0], direction), Layers::ALL).unwrap();
+        let hit = level.cast(&ray([7.0, y, 7.0], direction), Layers::ALL).unwrap();
         assert_near!(hit.distance, distance, 1e-4);
         assert!(hit.normal.distance(-direction.normalize()) < 1e-4);
     }
     assert_eq!(
-        level.cast_ray(Ray { length: 4.9, ..ray([0.0, 5.0, 0.0], Vec3::NEG_Y) }, Layers::ALL),
+        level.cast(&Ray { range: 4.9, ..ray([0.0, 5.0, 0.0], Vec3::NEG_Y) }, Layers::ALL),
         None
     );
-    assert_eq!(level.cast_ray(ray([0.0, 5.0, 0.0], Vec3::X), Layers::ALL), None);
-    assert_eq!(level.cast_ray(ray([0.0, 5.0, 0.0], Vec3::NEG_Y), GLASS), None);
+    assert_eq!(level.cast(&ray([0.0, 5.0, 0.0], Vec3::X), Layers::ALL), None);
+    assert_eq!(level.cast(&ray([0.0, 5.0, 0.0], Vec3::NEG_Y), GLASS), None);
 }
 
 #[test]
@@ -51,7 +52,7 @@ fn a_cast_through_many_triangles_finds_the_nearest() {
         let (ray, radius) =
             (ray(any_vector(&mut rng, 20.0).as_dvec3().into(), direction), [0.0, 1.5][case % 2]);
         let distance =
-            |level: &Level| level.cast_sphere(ray, radius, Layers::ALL).map(|hit| hit.distance);
+            |level: &Level| level.cast(&Ray { radius, ..ray }, Layers::ALL).map(|hit| hit.distance);
         let nearest = parts.iter().filter_map(distance).min_by(f32::total_cmp);
         assert_eq!(distance(&whole), nearest, "case {case}");
         hits += usize::from(nearest.is_some());
@@ -71,13 +72,15 @@ fn a_ray_hits_each_lone_shape() {
         (cuboid(1.0, 3.0, 1.0), 1.5),
     ];
     for (shape, reach) in shapes {
-        let hit = shape.cast_ray(pose, ray([4990.0, 0.0, 0.0], Vec3::X)).unwrap();
+        let hit = shape.cast(pose, &ray([4990.0, 0.0, 0.0], Vec3::X)).unwrap();
         assert_near!(hit.distance, 10.0 - reach, 1e-4);
         assert!(hit.normal.distance(Vec3::NEG_X) < 1e-4);
-        assert_eq!(shape.cast_ray(pose, ray([4990.0, 0.51, 0.0], Vec3::X)), None);
-        assert!(shape.cast_sphere(pose, ray([4990.0, 0.51, 0.0], Vec3::X), 0.2).is_some());
-        assert_eq!(shape.cast_ray(pose, ray([4990.0, 0.0, 0.0], Vec3::NEG_X)), None);
-        assert_eq!(shape.cast_ray(pose, ray([5000.1, 0.0, 0.0], Vec3::X)).unwrap().distance, 0.0);
+        assert_eq!(shape.cast(pose, &ray([4990.0, 0.51, 0.0], Vec3::X)), None);
+        assert!(
+            shape.cast(pose, &Ray { radius: 0.2, ..ray([4990.0, 0.51, 0.0], Vec3::X) }).is_some()
+        );
+        assert_eq!(shape.cast(pose, &ray([4990.0, 0.0, 0.0], Vec3::NEG_X)), None);
+        assert_eq!(shape.cast(pose, &ray([5000.1, 0.0, 0.0], Vec3::X)).unwrap().distance, 0.0);
     }
 }
 
@@ -85,13 +88,13 @@ fn a_ray_hits_each_lone_shape() {
 fn a_mask_chooses_what_blocks_and_a_trigger_blocks_nothing() {
     let pane = |z| (cuboid(9.0, 9.0, 0.2), Pose::at(dvec3(0.0, 0.0, z)));
     let colliders = [
-        Collider { layers: GLASS, ..Collider::solid(pane(-6.0).0, pane(-6.0).1) },
+        changed!(Collider::solid(pane(-6.0).0, pane(-6.0).1), layers = GLASS),
         Collider::trigger(pane(-3.0).0, pane(-3.0).1),
-        Collider { layers: GLASS, ..Collider::trigger(pane(-9.0).0, pane(-9.0).1) },
+        changed!(Collider::trigger(pane(-9.0).0, pane(-9.0).1), layers = GLASS),
     ];
     let level = Level::with_colliders(&mesh(&floor()), &colliders).unwrap();
     for (mask, blocked) in [(Layers::ALL, true), (Layers::ALL.without(GLASS), false)] {
-        let settings = PlayerSettings { mask, ..PlayerSettings::default() };
+        let settings = changed!(PlayerSettings::default(), mask);
         let (mut state, mut entered) = (PlayerState::default(), Vec::new());
         for _ in 0..180 {
             (state, _) =
@@ -104,13 +107,13 @@ fn a_mask_chooses_what_blocks_and_a_trigger_blocks_nothing() {
             entered.len() == 12
                 && entered.iter().all(|&(index, z)| index == 1 && (z + 3.0).abs() < 0.5)
         );
-        assert_eq!(level.cast_ray(ray([0.0, 1.0, 0.0], Vec3::NEG_Z), mask).is_some(), blocked);
+        assert_eq!(level.cast(&ray([0.0, 1.0, 0.0], Vec3::NEG_Z), mask).is_some(), blocked);
     }
 }
 
 #[test]
 fn players_out_of_the_mask_are_walked_through() {
-    let settings = PlayerSettings { mask: Layers::LEVEL, ..PlayerSettings::default() };
+    let settings = changed!(PlayerSettings::default(), mask = Layers::LEVEL);
     let (level, players) =
         (level(&[floor()]), [PlayerState::at(DVec3::NEG_Z).neighbour(1, &settings)]);
     let around = Surroundings { players: &players, ..Surroundings::new(&level) };

@@ -8,7 +8,7 @@ use crate::course::*;
 use crate::yard::*;
 
 fn weighing(mass: f32) -> BodySettings {
-    BodySettings { mass, ..BodySettings::default() }
+    changed!(BodySettings::default(), mass)
 }
 
 /// The least level distance between any two players.
@@ -46,7 +46,7 @@ fn a_lighter_crate_is_pushed_farther_and_none_is_launched_or_sunk() {
 #[test]
 fn two_who_push_a_light_crate_do_not_double_its_speed() {
     for rate in rates() {
-        let plank = BodySettings { shape: cuboid(3.0, 1.0, 1.0), ..weighing(1.0) };
+        let plank = changed!(weighing(1.0), shape = cuboid(3.0, 1.0, 1.0));
         let mut yard = Yard::new(rate, &[floor()])
             .body(plank, [0.0, 0.505, -3.0])
             .player([-0.8, 0.02, 0.0])

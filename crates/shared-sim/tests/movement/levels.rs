@@ -1,5 +1,6 @@
 //! Building a level, finding places in it, and refusing bad input.
 
+use foretick_shared_sim::Ray;
 use foretick_shared_sim::Rng;
 use foretick_shared_sim::glam::{DVec3, Quat, Vec2, Vec3, dvec3};
 use foretick_shared_sim::movement::*;
@@ -82,8 +83,8 @@ fn a_place_with_too_many_triangles_to_search_counts_as_solid() {
     };
     let end = (0..14).fold(PlayerState::default(), step);
     assert!(end.grounded && (-4.6..-3.9).contains(&end.position.z), "{end:?}");
-    let ray = Ray { origin: DVec3::Y * 1.9, direction: Vec3::NEG_Z, length: 20.0 };
-    assert_near!(level.cast_ray(ray, Layers::ALL).unwrap().distance, 5.0, 1e-3);
+    let ray = Ray { origin: DVec3::Y * 1.9, direction: Vec3::NEG_Z, range: 20.0, radius: 0.0 };
+    assert_near!(level.cast(&ray, Layers::ALL).unwrap().distance, 5.0, 1e-3);
 }
 
 #[test]
@@ -124,10 +125,10 @@ fn settings_are_refused_by_name() {
         Ok(())
     );
     let errors = [
-        PlayerSettings { crouch_height: 2.0, ..PlayerSettings::default() }.validate(),
-        BodySettings { mass: f32::NAN, ..BodySettings::default() }.validate(),
-        DroneSettings { thrust: -1.0, ..DroneSettings::default() }.validate(),
-        Platform { period: 0.0, ..Platform::default() }.validate(),
+        changed!(PlayerSettings::default(), crouch_height = 2.0).validate(),
+        changed!(BodySettings::default(), mass = f32::NAN).validate(),
+        changed!(DroneSettings::default(), thrust = -1.0).validate(),
+        changed!(Platform::default(), period = 0.0).validate(),
     ];
     assert_eq!(
         errors.map(|error| error.unwrap_err().field),
@@ -171,16 +172,16 @@ fn nonsense_in_any_argument_gives_a_finite_state() {
 
         let [radius, skin, step_height, slope_limit, gravity, walk_speed, air_friction] =
             [0.4, 0.02, 0.4, 45.0, 20.0, 5.0, 1.0].map(&mut number);
-        let settings = PlayerSettings {
+        let settings = changed!(
+            PlayerSettings::default(),
             radius,
             skin,
             step_height,
             slope_limit,
             gravity,
             walk_speed,
-            air_friction,
-            ..PlayerSettings::default()
-        };
+            air_friction
+        );
         let input = PlayerInput {
             movement: Vec2::new(number(1.0), number(1.0)),
             pitch: number(9.0),
@@ -196,7 +197,8 @@ fn nonsense_in_any_argument_gives_a_finite_state() {
 
         let [mass, inertia, friction, bounce, drag, damping] =
             [20.0, 4.0, 0.5, 0.5, 1.0, 0.5].map(&mut number);
-        let settings = BodySettings {
+        let settings = changed!(
+            BodySettings::default(),
             shape,
             mass,
             inertia,
@@ -204,9 +206,8 @@ fn nonsense_in_any_argument_gives_a_finite_state() {
             bounce,
             drag,
             damping,
-            gravity,
-            ..BodySettings::default()
-        };
+            gravity
+        );
         let body = BodyState { position, rotation, velocity, spin: force, grounded, riding };
         let (body, _) = step_body(
             &body,
@@ -220,8 +221,8 @@ fn nonsense_in_any_argument_gives_a_finite_state() {
             "seed {seed}"
         );
 
-        let ray = Ray { origin: position, direction: velocity, length: number(9.0) };
-        for hit in [level.cast_sphere(ray, radius, Layers::ALL), shape.cast_ray(pose, ray)]
+        let ray = Ray { origin: position, direction: velocity, range: number(9.0), radius: 0.0 };
+        for hit in [level.cast(&Ray { radius, ..ray }, Layers::ALL), shape.cast(pose, &ray)]
             .into_iter()
             .flatten()
         {

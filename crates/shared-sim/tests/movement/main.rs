@@ -3,6 +3,10 @@
 // Expected values may come from the platform's own maths.
 #![allow(clippy::disallowed_methods)]
 
+#[macro_use]
+#[path = "../pinned/changed.rs"]
+mod changed;
+
 mod air;
 mod bodies;
 mod casts;

@@ -20,7 +20,7 @@ fn a_platform_goes_round_its_loop_and_returns_exactly() {
     for rate in rates() {
         let waypoints = vec![DVec3::ZERO, dvec3(3.0, 0.0, 0.0), dvec3(3.0, 4.0, 0.0)];
         let platform =
-            Platform { waypoints, period: 6.0, eased: false, turns: 1, ..Platform::default() };
+            changed!(Platform::default(), waypoints, period = 6.0, eased = false, turns = 1);
         let mut yard = Yard::new(rate, &[]).platform(platform);
         let start = yard.platforms[0].1;
         yard.run(1.5, idle());
@@ -52,7 +52,7 @@ fn a_moving_wall_pushes_an_idle_player_ahead_however_fast_and_thin() {
 fn a_lift_keeps_its_rider_grounded_at_a_steady_gap() {
     for rate in rates() {
         let reversing = shuttle(deck(), [0.0, -2.0, 0.0], [0.0, 2.0, 0.0], 5.0);
-        let sine = Platform { period: PI, eased: true, ..reversing.clone() };
+        let sine = changed!(reversing.clone(), period = PI, eased = true);
         for lift in [sine, reversing] {
             let mut yard = Yard::new(rate, &[]).platform(lift).player([0.0, -1.78, 0.0]);
             for input in [idle(), toward(0.0), toward(180.0), idle()] {
@@ -68,11 +68,11 @@ fn a_lift_keeps_its_rider_grounded_at_a_steady_gap() {
 #[test]
 fn a_platform_at_rest_is_walked_like_the_level() {
     for rate in rates() {
-        let slab = Platform {
-            shape: cuboid(40.0, 1.0, 40.0),
-            waypoints: vec![dvec3(0.0, -0.5, 0.0)],
-            ..Platform::default()
-        };
+        let slab = changed!(
+            Platform::default(),
+            shape = cuboid(40.0, 1.0, 40.0),
+            waypoints = vec![dvec3(0.0, -0.5, 0.0)]
+        );
         let mut on_platform = Yard::new(rate, &[]).platform(slab).player([0.0, 0.1, 0.0]);
         let mut on_level = Yard::new(rate, &[floor()]).player([0.0, 0.1, 0.0]);
         on_platform.watch(2.5, toward(25.0), |yard| {
@@ -86,7 +86,7 @@ fn a_platform_at_rest_is_walked_like_the_level() {
 #[test]
 fn a_turntable_keeps_the_radius_of_a_player_and_of_a_crate() {
     for rate in rates() {
-        let turntable = Platform { shape: deck(), period: TAU, turns: 1, ..Platform::default() };
+        let turntable = changed!(Platform::default(), shape = deck(), period = TAU, turns = 1);
         let mut yard = Yard::new(rate, &[])
             .platform(turntable)
             .player([3.0, 0.22, 0.0])
@@ -109,13 +109,8 @@ fn a_turntable_keeps_the_radius_of_a_player_and_of_a_crate() {
 #[test]
 fn a_tilting_platform_carries_its_rider_until_it_is_too_steep() {
     for rate in rates() {
-        let tipper = Platform {
-            shape: deck(),
-            period: 24.0,
-            axis: Vec3::Z,
-            turns: 1,
-            ..Platform::default()
-        };
+        let tipper =
+            changed!(Platform::default(), shape = deck(), period = 24.0, axis = Vec3::Z, turns = 1);
         let mut yard = Yard::new(rate, &[]).platform(tipper).player([1.0, 0.22, 0.0]);
         yard.watch(2.8, idle(), |yard| {
             let heel = (yard.feet() + DVec3::Y * 0.4).as_vec3();
@@ -212,7 +207,7 @@ fn state_saved_on_a_platform_replays_to_the_same_bits() {
     let script = |tick: u32| PlayerInput { jump: tick % 47 == 9, ..toward(tick as f32 * 9.0) };
     for rate in rates() {
         let ferry = shuttle(deck(), [0.0; 3], [6.0, 2.0, 0.0], 2.0);
-        let ferry = Platform { turns: 1, rotation: Quat::from_rotation_x(0.1), ..ferry };
+        let ferry = changed!(ferry, turns = 1, rotation = Quat::from_rotation_x(0.1));
         let fresh = || {
             Yard::new(rate, &[])
                 .platform(ferry.clone())
@@ -236,7 +231,7 @@ fn state_saved_on_a_platform_replays_to_the_same_bits() {
 #[test]
 fn a_lift_carries_a_stack_of_crates_with_a_player_on_top() {
     for rate in rates() {
-        let lift = Platform { eased: true, ..shuttle(deck(), [0.0; 3], [3.0, 4.0, 0.0], 2.0) };
+        let lift = changed!(shuttle(deck(), [0.0; 3], [3.0, 4.0, 0.0], 2.0), eased = true);
         let heap = BodySettings::default();
         let mut yard = Yard::new(rate, &[])
             .platform(lift)

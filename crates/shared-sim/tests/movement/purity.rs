@@ -1,5 +1,6 @@
 //! What a step may not depend on, and may not do.
 
+use foretick_shared_sim::Ray;
 use foretick_shared_sim::glam::{DVec3, dvec3};
 use foretick_shared_sim::movement::*;
 use foretick_shared_sim::{Rng, Tick};
@@ -107,9 +108,14 @@ fn a_step_allocates_nothing() {
                     ..Surroundings::new(&level)
                 };
                 let (_, (body, _)) = std::hint::black_box(step_both(seed as u64, &around));
-                let ray = Ray { origin: body.position, direction: body.velocity, length: 99.0 };
+                let ray = Ray {
+                    origin: body.position,
+                    direction: body.velocity,
+                    range: 99.0,
+                    radius: 0.0,
+                };
                 std::hint::black_box((
-                    level.cast_ray(ray, Layers::ALL),
+                    level.cast(&ray, Layers::ALL),
                     platform.state_at(seed as u32, 0.02),
                 ));
             }

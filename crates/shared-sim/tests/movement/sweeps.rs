@@ -1,5 +1,6 @@
 //! Seeded sweeps, checked against the slow reference.
 
+use foretick_shared_sim::Ray;
 use foretick_shared_sim::glam::{DVec3, Vec2, dvec3};
 use foretick_shared_sim::movement::*;
 use foretick_shared_sim::{Replicate, Rng};
@@ -33,7 +34,7 @@ fn any_centre(rng: &mut Rng) -> DVec3 {
 /// Throws a weightless body for one second-long tick. Returns its contact and where it ended.
 fn throw(level: &Level, shape: Shape, start: BodyState) -> (Option<Contact>, DVec3) {
     // With this much friction it stays where it hits.
-    let settings = BodySettings { shape, gravity: 0.0, friction: 1e9, ..BodySettings::default() };
+    let settings = changed!(BodySettings::default(), shape, gravity = 0.0, friction = 1e9);
     let (end, report) =
         step_body(&start, &Forces::default(), &settings, &Surroundings::new(level), 1.0);
     (report.contacts().first().copied(), end.position)
@@ -59,9 +60,13 @@ fn a_sphere_cast_stops_where_the_reference_does() {
         if gap(0.0) < 1e-3 || minimum(gap).1.abs() < 1e-4 {
             continue;
         }
-        let ray =
-            Ray { origin: path.position, direction: path.velocity, length: path.velocity.length() };
-        let (hit, expected) = (level.cast_sphere(ray, radius, Layers::ALL), first_zero(gap));
+        let ray = Ray {
+            origin: path.position,
+            direction: path.velocity,
+            range: path.velocity.length(),
+            radius: 0.0,
+        };
+        let (hit, expected) = (level.cast(&Ray { radius, ..ray }, Layers::ALL), first_zero(gap));
         assert_eq!(hit.is_some(), expected.is_some(), "seed {seed}");
         if let (Some(hit), Some(t)) = (hit, expected) {
             let centre = path.position + path.velocity.as_dvec3() * t;

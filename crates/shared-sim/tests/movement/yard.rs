@@ -21,7 +21,7 @@ pub fn cuboid(x: f32, y: f32, z: f32) -> Shape {
 pub fn shuttle(shape: Shape, from: [f64; 3], to: [f64; 3], speed: f64) -> Platform {
     let waypoints = vec![DVec3::from(from), DVec3::from(to)];
     let period = (2.0 * waypoints[0].distance(waypoints[1]) / speed) as f32;
-    Platform { shape, waypoints, period, eased: false, ..Platform::default() }
+    changed!(Platform::default(), shape, waypoints, period, eased = false)
 }
 
 #[derive(Clone)]

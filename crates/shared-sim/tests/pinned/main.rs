@@ -2,6 +2,8 @@
 
 #![cfg(feature = "determinism")]
 
+#[macro_use]
+mod changed;
 mod glam_math;
 mod scenario;
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use foretick_shared_sim::Rng;
 use foretick_shared_sim::glam::{DVec3, Quat, Vec2, Vec3, dvec3};
 use foretick_shared_sim::movement::*;
+use foretick_shared_sim::{Ray, Rng};
 
 /// What [`hash`] returns on every target.
 pub const PINNED: u64 = 0x84f2_4e9c_1a76_30d2;
@@ -75,10 +75,10 @@ fn level(rng: &mut Rng) -> Level {
             Shape::Capsule { radius: 0.4, height: 6.0 },
             pose(0.0, 0.3, 8.0, Vec3::new(0.2, 0.0, 1.4)),
         ),
-        Collider {
-            layers: Layers(8),
-            ..Collider::solid(Shape::Sphere { radius: 1.2 }, pose(-7.0, 0.0, -1.0, Vec3::ZERO))
-        },
+        changed!(
+            Collider::solid(Shape::Sphere { radius: 1.2 }, pose(-7.0, 0.0, -1.0, Vec3::ZERO)),
+            layers = Layers(8)
+        ),
         Collider::trigger(cuboid(6.0, 3.0, 2.0), pose(0.0, 1.0, 0.0, Vec3::Y * 0.7)),
     ];
     for stair in (0..4).map(f64::from) {
@@ -97,20 +97,20 @@ fn platforms() -> [Platform; 2] {
         through(&[dvec3(0.0, 0.2, 0.0), dvec3(5.0, 0.3, -4.0), dvec3(1.0, 2.0, -6.0)]);
     let up_and_down = through(&[dvec3(-2.0, 0.5, 4.0), dvec3(-2.0, 4.0, 4.0)]);
     [
-        Platform {
-            waypoints: loop_of_three,
-            period: 11.0,
-            turns: 2,
-            axis: Vec3::new(0.05, 1.0, 0.0),
-            ..Platform::default()
-        },
-        Platform {
-            waypoints: up_and_down,
-            period: 5.0,
-            eased: false,
-            shape: cuboid(3.0, 0.5, 3.0),
-            ..Platform::default()
-        },
+        changed!(
+            Platform::default(),
+            waypoints = loop_of_three,
+            period = 11.0,
+            turns = 2,
+            axis = Vec3::new(0.05, 1.0, 0.0)
+        ),
+        changed!(
+            Platform::default(),
+            waypoints = up_and_down,
+            period = 5.0,
+            eased = false,
+            shape = cuboid(3.0, 0.5, 3.0)
+        ),
     ]
 }
 
@@ -119,19 +119,19 @@ fn body_settings() -> [BodySettings; 3] {
     let (shape, integrator) = (Shape::Capsule { radius: 0.25, height: 1.2 }, Integrator::Rk4);
     [
         BodySettings::default(),
-        BodySettings {
+        changed!(
+            BodySettings::default(),
             shape,
             integrator,
-            mass: 5.0,
-            bounce: 0.6,
-            damping: 0.2,
-            ..BodySettings::default()
-        },
-        BodySettings {
-            integrator: Integrator::Verlet,
-            mask: Layers::ALL.without(Layers(8)),
-            ..DroneSettings::default().body
-        },
+            mass = 5.0,
+            bounce = 0.6,
+            damping = 0.2
+        ),
+        changed!(
+            DroneSettings::default().body,
+            integrator = Integrator::Verlet,
+            mask = Layers::ALL.without(Layers(8))
+        ),
     ]
 }
 
@@ -212,7 +212,7 @@ impl Yard {
                 _ => step_drone(
                     state,
                     &self.pilot,
-                    &DroneSettings { body: *body, ..DroneSettings::default() },
+                    &changed!(DroneSettings::default(), body = *body),
                     &around,
                     dt,
                 ),
@@ -228,7 +228,7 @@ impl Yard {
     }
 
     fn step(&mut self, dt: f32) {
-        let settings = PlayerSettings { air_friction: 0.1, ..PlayerSettings::default() };
+        let settings = changed!(PlayerSettings::default(), air_friction = 0.1);
         let players: Vec<_> = (0..)
             .zip(&self.players)
             .map(|(id, (_, state))| state.neighbour(id, &settings))
@@ -259,14 +259,20 @@ impl Yard {
 
     fn shoot(&mut self) {
         let shooter = self.players[0].1;
-        let ray =
-            Ray { origin: shooter.position + DVec3::Y, direction: shooter.look(), length: 50.0 };
+        let ray = Ray {
+            origin: shooter.position + DVec3::Y,
+            direction: shooter.look(),
+            range: 50.0,
+            radius: 0.0,
+        };
         let on_level = [
-            self.level.cast_ray(ray, Layers::ALL),
-            self.level.cast_sphere(ray, 0.2, Layers::LEVEL),
+            self.level.cast(&ray, Layers::ALL),
+            self.level.cast(&Ray { radius: 0.2, ..ray }, Layers::LEVEL),
         ];
-        let on_solids =
-            self.solids.iter().map(|solid| solid.shape.cast_sphere(solid.pose, ray, 0.1));
+        let on_solids = self
+            .solids
+            .iter()
+            .map(|solid| solid.shape.cast(solid.pose, &Ray { radius: 0.1, ..ray }));
         for hit in on_solids.chain(on_level).flatten() {
             self.hash.add(hit.normal.extend(hit.distance).to_array());
         }

@@ -24,6 +24,7 @@ pub struct DroneInput {
 /// The rules of a drone.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct DroneSettings {
     /// Its body. Default a 2 kg ball of radius 0.3 m, with drag that holds it to 15 m/s.
     pub body: BodySettings,

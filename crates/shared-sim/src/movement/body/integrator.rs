@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// How a body's motion is worked out over a tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Integrator {
     /// Semi-implicit Euler: first order, and one evaluation of the forces.
     #[default]

@@ -13,6 +13,7 @@ use crate::movement::{Layers, Pose, Push, SettingError, Shape, Solid};
 /// The rules of a body. The defaults make a crate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct BodySettings {
     /// Its shape. Default a 1 m cube.
     pub shape: Shape,

@@ -8,6 +8,7 @@ use crate::movement::{Layers, SettingError};
 /// The rules of a character. The server and its clients must use the same.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct PlayerSettings {
     /// The capsule's radius, in metres. Default 0.4.
     pub radius: f32,
