@@ -10,6 +10,75 @@
 //! | host from your own program | [`Server`] |
 //! | test under latency and loss, in virtual time | [`lab::Lab`] |
 //! | move characters and bodies through a level | [`movement`], [`level`] |
+//!
+//! A whole game, and a test of it over a mobile link:
+//!
+//! ```
+//! use foretick::{Entity, Game, PlayerId, Replicate, Step, World, glam::Vec2};
+//!
+//! #[derive(Clone, Debug, Default, PartialEq, Replicate)]
+//! struct Stick { #[net(precision = 0.01, min = -1, max = 1)] way: Vec2 }
+//!
+//! #[derive(Clone, Debug, Default, PartialEq, Replicate)]
+//! struct Dot { #[net(position, precision = 0.001)] at: Vec2 }
+//!
+//! struct Dots;
+//!
+//! impl Game for Dots {
+//!     const NAME: &str = "dots";
+//!     type Input = Stick;
+//!     type State = Dot;
+//!     type Setup = (); type Event = (); type Effect = (); type Secrets = (); type Brain = ();
+//!
+//!     fn new(_: ()) -> Result<Self, String> { Ok(Dots) }
+//!
+//!     fn join(&self, world: &mut World<Self>, player: PlayerId) {
+//!         world.spawn_for(player, Dot::default());
+//!     }
+//!
+//!     // The server runs this, and so does each client, ahead of the server.
+//!     fn step(&self, set: &mut [Entity<Dot>], step: &mut Step<Self>) {
+//!         for dot in set {
+//!             let way = step.input(dot).map_or(Vec2::ZERO, |stick| stick.way);
+//!             dot.state.at += way * 5.0 * step.dt;
+//!         }
+//!     }
+//! }
+//!
+//! use foretick::lab::{Lab, Peer};
+//! use foretick::{Link, RoomSettings};
+//!
+//! let mut lab = Lab::<Dots>::new(&(), RoomSettings::default())?;
+//! let mobile = Link::named("mobile").unwrap();
+//! let player = lab.add(Peer::scripted(mobile, |_, _| Stick { way: Vec2::X }))?;
+//! lab.run(std::time::Duration::from_secs(10));
+//!
+//! assert!(lab.world().entity_of(player).unwrap().state.at.x > 40.0);
+//! assert_eq!(lab.summary().clients.corrections.desync, 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The same over real QUIC, with the bundled game, a server in this process and a frame loop:
+//!
+//! ```
+//! use foretick::arena::{Arena, Input, Mode, Setup};
+//! use foretick::{Client, ConnectSettings, Server, ServerSettings};
+//!
+//! let mut settings = ServerSettings::default();
+//! settings.listen.set_port(0);
+//! let server = Server::start::<Arena>(&Setup::built_in(Mode::Free), settings)?;
+//! let mut client = Client::<Arena>::connect(ConnectSettings::to(server.address())).wait()?;
+//!
+//! let me = client.player();
+//! while client.draw().entity_of(me).is_none() {
+//!     client.update(&Input::default())?;
+//!     while let Some(notice) = client.poll() {
+//!         println!("{notice:?}");
+//!     }
+//!     std::thread::sleep(std::time::Duration::from_millis(8));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #[cfg(not(target_family = "wasm"))]
 pub mod cli;
@@ -52,3 +121,7 @@ pub mod web {
 pub mod level {
     pub use foretick_level::{LoadError, LoadOptions, UpAxis, load, write_obj};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

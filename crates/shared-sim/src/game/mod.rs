@@ -24,7 +24,7 @@ use crate::Replicate;
 /// A game: its types, the step that server and clients share, and the server's own rules.
 ///
 /// The value itself holds only what never changes in a match, such as the level. Everything that
-/// changes is an [`Entity`], or is in [`Game::Secrets`].
+/// changes is an [`Entity`], or is in [`Game::Secrets`]. The package's front page has a whole one.
 pub trait Game: Sized + Send + Sync + 'static {
     /// Tells this game from others when a client connects.
     const NAME: &'static str;
