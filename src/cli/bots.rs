@@ -100,7 +100,7 @@ impl Connect {
         if let Some(signer) = signer {
             let expires = SystemTime::now() + self.seconds + TOKEN_MARGIN;
             for bot in &mut crowd {
-                let pass = Pass { player: bot.name.clone(), spectator: false };
+                let pass = Pass::new(&bot.name);
                 bot.token =
                     Some(signer.sign(&pass, &bot.room, expires).map_err(wrong_call)?.into());
             }

@@ -79,7 +79,8 @@ impl Issue {
         let signer = self.key.signer()?.ok_or_else(|| {
             wrong_call("give --token-secret-file or --token-private-key-file; `key` makes either")
         })?;
-        let pass = Pass { player: self.player, spectator: self.spectator };
+        let mut pass = Pass::new(self.player);
+        pass.spectator = self.spectator;
         let token =
             signer.sign(&pass, &self.room, SystemTime::now() + self.seconds).map_err(wrong_call)?;
         Ok(if self.json { say(json!({"token": token})) } else { say(token) }?)

@@ -59,7 +59,7 @@ fn a_secret_saved_on_windows_is_the_same_secret_and_an_old_token_is_told_so() {
         format!("\u{feff}{SECRET}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
     std::fs::write(folder.path().join("wide"), wide).unwrap();
     let host = Running::start(server("--token-secret-file wide").current_dir(&folder));
-    let pass = foretick::Pass { player: "ada".into(), spectator: false };
+    let pass = foretick::Pass::new("ada");
     let old =
         foretick::TokenSigner::secret(SECRET).unwrap().sign(&pass, "main", std::time::UNIX_EPOCH);
     fails(bots(&host, "--token").arg(old.unwrap()), 1, "expired");

@@ -84,8 +84,10 @@ pub fn serve_with_tokens() -> Server {
 
 /// A token for the room `main` of such a server.
 pub fn token(player: &str, spectator: bool) -> Option<Token> {
-    let (pass, expires) =
-        (Pass { player: player.into(), spectator }, SystemTime::now() + seconds(600.0));
+    let (pass, expires) = (
+        with(Pass::new(player), |pass| pass.spectator = spectator),
+        SystemTime::now() + seconds(600.0),
+    );
     Some(TokenSigner::secret(SECRET).unwrap().sign(&pass, "main", expires).unwrap().into())
 }
 

@@ -10,7 +10,7 @@ mod shelf;
 
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Instant;
 
 use foretick_proto::control::{self, Farewell, Reason, Token};
@@ -80,7 +80,8 @@ impl ConnectSettings {
 
 /// A client on its way into a room. If it is dropped, the client leaves as soon as it is in.
 pub struct Connecting<G: Game> {
-    outcome: mpsc::Receiver<Result<Joined<G>, Farewell>>,
+    /// The lock is never contended. It lets an engine keep this where only `Sync` values may be.
+    outcome: Mutex<mpsc::Receiver<Result<Joined<G>, Farewell>>>,
     settings: ClientSettings,
     network: Option<Arc<Network>>,
 }
@@ -88,7 +89,7 @@ pub struct Connecting<G: Game> {
 impl<G: Game> Connecting<G> {
     /// The client or the reason that there is none, once either is known. It does not block.
     pub fn poll(&mut self) -> Option<Result<Client<G>, Farewell>> {
-        match self.outcome.try_recv() {
+        match self.outcome().try_recv() {
             Err(mpsc::TryRecvError::Empty) => None,
             outcome => Some(self.finish(outcome.ok())),
         }
@@ -99,7 +100,12 @@ impl<G: Game> Connecting<G> {
     /// # Errors
     /// If the server cannot be reached or refuses it.
     pub fn wait(mut self) -> Result<Client<G>, Farewell> {
-        self.finish(self.outcome.recv().ok())
+        let outcome = self.outcome().recv().ok();
+        self.finish(outcome)
+    }
+
+    fn outcome(&mut self) -> &mpsc::Receiver<Result<Joined<G>, Farewell>> {
+        self.outcome.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn finish(
@@ -139,7 +145,7 @@ impl<G: Game> Client<G> {
         if let Ok(network) = &network {
             network.spawn(entry::run(settings, report));
         }
-        Connecting { outcome, settings: client, network: network.ok() }
+        Connecting { outcome: outcome.into(), settings: client, network: network.ok() }
     }
 
     /// Takes this frame's input, runs the ticks that are due, and sends them.

@@ -57,6 +57,7 @@ pub fn to_shape(point: DVec3, shape: Shape, pose: Pose) -> f64 {
             let out = local.abs() - half_extents.as_dvec3();
             out.max(DVec3::ZERO).length() + out.max_element().min(0.0)
         }
+        _ => unreachable!("there is no other shape"),
     }
 }
 

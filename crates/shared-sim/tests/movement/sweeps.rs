@@ -71,7 +71,7 @@ fn a_sphere_cast_stops_where_the_reference_does() {
         if let (Some(hit), Some(t)) = (hit, expected) {
             let centre = path.position + path.velocity.as_dvec3() * t;
             assert!(
-                (f64::from(hit.distance) - t * f64::from(ray.length)).abs() < 2e-5,
+                (f64::from(hit.distance) - t * f64::from(ray.range)).abs() < 2e-5,
                 "seed {seed}"
             );
             assert!(
