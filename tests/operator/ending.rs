@@ -1,6 +1,10 @@
 //! SIGTERM and SIGINT.
 #![cfg(unix)]
 
+use std::io::{self, BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::process::{Running, bots, fails, folder, foretick, server, succeeds, wait_until};
@@ -66,4 +70,28 @@ fn a_hung_room_does_not_keep_the_host_from_ending() {
     wait_until("health fails", || host.get("/health").0 == 503);
     host.signal("INT");
     assert_eq!(host.finish().0, Some(0));
+}
+
+#[test]
+fn sighup_ends_nothing() {
+    let (folder, host, players) = in_play(1);
+    host.signal("HUP");
+    wait_until("it is noted", || host.log().contains("SIGHUP"));
+    players.goes_on_for(1);
+    host.signal("INT");
+    ends_cleanly(host, &folder);
+}
+
+#[test]
+fn a_launcher_may_close_the_output_once_it_has_the_first_line() {
+    let mut host = server("--seconds 120 --log-format json");
+    let mut host = host.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let parse = |line: io::Result<String>| serde_json::from_str::<Value>(&line.unwrap()).unwrap();
+    let ready = parse(BufReader::new(host.stdout.take().unwrap()).lines().next().unwrap());
+    let mut log = BufReader::new(host.stderr.take().unwrap()).lines().map(parse);
+    assert!(log.any(|entry| entry["message"].to_string().contains("standard output")));
+    let address = ready["address"].as_str().unwrap();
+    succeeds(&mut foretick(&format!("bots --count 1 --seconds 1 --room den --connect {address}")));
+    assert!(log.any(|entry| entry["span"]["room"] == "den"));
+    host.kill().and(host.wait()).unwrap();
 }

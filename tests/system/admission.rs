@@ -94,7 +94,13 @@ fn a_certificate_from_files_is_checked_by_authority_and_name_and_is_replaced_whe
         connect::<Toy>(&server, |to| (to.fingerprint, to.authority) = (None, Some(path.into())))
     };
     assert!(trusting(&ours).is_ok());
-    assert_eq!(trusting(&theirs).err().unwrap().reason(), Reason::Certificate);
+    assert!(
+        trusting(&theirs)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("no authority that this client trusts")
+    );
     assert!(
         trusting(&folder.path().join("none.pem")).err().unwrap().to_string().contains("none.pem")
     );
@@ -110,11 +116,17 @@ fn a_certificate_from_files_is_checked_by_authority_and_name_and_is_replaced_whe
 #[test]
 fn a_certificate_that_cannot_be_used_is_refused_by_its_files_name() {
     let folder = tempfile::tempdir().unwrap();
-    let [chain, key, other] = ["chain", "key", "other"].map(|name| folder.path().join(name));
+    let [chain, key, other, old] =
+        ["chain", "key", "other", "old"].map(|name| folder.path().join(name));
     let texts = issue("localhost", &authority(&other));
     fs::write(&chain, &texts[0]).and(fs::write(&key, &texts[1])).unwrap();
     fs::write(&other, KeyPair::generate().unwrap().serialize_pem()).unwrap();
+    let lapsed =
+        with(CertificateParams::default(), |old| old.not_after = rcgen::date_time_ymd(2001, 1, 1));
+    fs::write(&old, lapsed.self_signed(&KeyPair::generate().unwrap()).unwrap().pem()).unwrap();
     for (files, words) in [
+        (CertificateFiles::new(&old, &key), "old: the certificate has expired"),
+        (CertificateFiles::new(texts.concat(), &key), "expected the name of a PEM file"),
         (CertificateFiles::new(&key, &key), "key holds no certificate"),
         (CertificateFiles::new(&chain, &chain), "chain holds no unencrypted private key"),
         (CertificateFiles::new(&chain, &other), "other is not that of the first certificate"),

@@ -56,7 +56,7 @@ fn past_the_limit_on_connections_a_client_is_refused_until_one_leaves() {
     let server = serve_with(Switches::default(), |settings| settings.max_connections = 1);
     let inside = join(&server, Link::PERFECT);
     let refusal = connect::<Toy>(&server, |to| to.room = "other".into()).err().unwrap();
-    assert!(refusal.reason() == Reason::Full && refusal.to_string().contains("1 connections"));
+    assert!(refusal.reason() == Reason::Full && refusal.to_string().contains("connections is 1"));
     drop(inside);
     until(|| server.stats().rooms == 0);
     join(&server, Link::PERFECT);

@@ -104,7 +104,7 @@ impl TokenKey {
         }
         match claims.get("room").and_then(Value::as_str) {
             Some(named) if named == room => {}
-            Some(_) => return Err("the token is for another room".into()),
+            Some(_) => return Err(format!("the token is for another room than {room:?}")),
             None => return Err("the token has no `room` as text".into()),
         }
         // A name that was cut or cleaned could become another player's, and take that seat.
@@ -239,7 +239,12 @@ fn check_times(claims: &Map<String, Value>, now: f64) -> Result<(), String> {
             .transpose()
             .map_err(|()| format!("the token's `{claim}` is not a number of seconds"))
     };
-    if now >= time("exp")?.ok_or("the token has no `exp`")? + LEEWAY_SECONDS {
+    let expiry = time("exp")?.ok_or("the token has no `exp`")?;
+    // In seconds that is past the year 5000, and in milliseconds it was in 1973.
+    if expiry > 1e11 {
+        return Err("the token's `exp` must be in seconds, and looks like milliseconds".into());
+    }
+    if now >= expiry + LEEWAY_SECONDS {
         return Err("the token has expired".into());
     }
     if time("nbf")?.is_some_and(|start| now < start - LEEWAY_SECONDS) {
@@ -257,7 +262,7 @@ fn is_name(text: &str) -> bool {
 }
 
 fn not_a_name(claim: &str) -> String {
-    format!("the token's `{claim}` must be 1 to {MAX_NAME} characters of plain text")
+    format!("the token's `{claim}` must be a string of 1 to {MAX_NAME} characters of plain text")
 }
 
 #[cfg(test)]

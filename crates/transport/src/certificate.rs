@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
+use rustls::{CertificateError, RootCertStore};
 
 use crate::Fingerprint;
 use crate::endpoint::provider;
@@ -54,8 +57,12 @@ impl Certificate {
     }
 
     /// The error names the file, and quotes nothing from it.
-    pub fn read(CertificateFiles { chain, key }: &CertificateFiles) -> Result<Self, String> {
+    pub fn read(
+        CertificateFiles { chain, key }: &CertificateFiles,
+        now: SystemTime,
+    ) -> Result<Self, String> {
         let certificates = read_chain(chain)?;
+        check(&certificates[0], now).map_err(|fault| format!("{}: {fault}", chain.display()))?;
         let secret = PrivateKeyDer::from_pem_slice(&read_pem(key)?)
             .map_err(|_| format!("{} holds no unencrypted private key in PEM", key.display()))?;
         Self::new(certificates, secret).map_err(|error| {
@@ -78,6 +85,22 @@ impl Certificate {
     }
 }
 
+/// Finds what no client that goes by authority would accept, whichever it trusts.
+fn check(certificate: &CertificateDer<'_>, now: SystemTime) -> Result<(), &'static str> {
+    let parsed = ParsedCertificate::try_from(certificate)
+        .map_err(|_| "the certificate must be X.509 version 3, with a subjectAltName")?;
+    let now =
+        UnixTime::since_unix_epoch(now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
+    // With no authorities this always fails, but it looks at the dates first.
+    match verify_server_cert_signed_by_trust_anchor(&parsed, &RootCertStore::empty(), &[], now, &[])
+    {
+        Err(rustls::Error::InvalidCertificate(
+            CertificateError::Expired | CertificateError::ExpiredContext { .. },
+        )) => Err("the certificate has expired"),
+        _ => Ok(()),
+    }
+}
+
 /// The certificates in a PEM file, of which there is at least one.
 pub(crate) fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_pem(path)?).collect();
@@ -89,6 +112,10 @@ pub(crate) fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>, St
 
 /// PEM is ASCII, so leaving out every other byte undoes a byte order mark and UTF-16 alike.
 fn read_pem(path: &Path) -> Result<Vec<u8>, String> {
+    // Any other error would quote it.
+    if path.to_string_lossy().contains("-----BEGIN") {
+        return Err("expected the name of a PEM file, and got its contents".into());
+    }
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MOST_PEM_BYTES).read_to_end(&mut bytes))

@@ -40,7 +40,7 @@ impl Keyring {
     /// If the files do not hold a certificate and its key.
     pub fn new(files: Option<&CertificateFiles>, now: SystemTime) -> Result<Self, String> {
         let (first, successor) = match files {
-            Some(files) => (Certificate::read(files)?, Successor::Files(files.clone())),
+            Some(files) => (Certificate::read(files, now)?, Successor::Files(files.clone())),
             None => (Certificate::self_signed(now)?, Successor::due_at(now + TURN)?),
         };
         Ok(Self(RwLock::new(Keys { served: [first].into(), successor })))
@@ -71,7 +71,7 @@ impl Keyring {
             Successor::SelfSigned(..) => {
                 (Certificate::self_signed(now)?, Successor::due_at(now + TURN)?)
             }
-            Successor::Files(ref files) => (Certificate::read(files)?, successor),
+            Successor::Files(ref files) => (Certificate::read(files, now)?, successor),
         };
         let (mut keys, fingerprint) =
             (self.0.write().unwrap_or_else(PoisonError::into_inner), next.fingerprint);

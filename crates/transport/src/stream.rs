@@ -53,6 +53,9 @@ pub fn explain(error: &ConnectionError) -> Farewell {
             Reason::Certificate
                 .because(format!("the server's certificate was not accepted: {}", error.reason))
         }
+        ConnectionError::ConnectionClosed(close) if about_certificate(close.error_code) => {
+            Reason::Certificate.because("the client did not accept the server's certificate")
+        }
         ConnectionError::TimedOut => Reason::Unreachable.because("the other end fell silent"),
         ConnectionError::LocallyClosed => Reason::Left.because("this end closed the connection"),
         error => Reason::Unreachable.because(format!("the connection failed: {error}")),

@@ -68,6 +68,9 @@ pub(super) fn matches(command: Command, server: &Command) -> Result<ArgMatches, 
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let words: Vec<_> = cause.split([' ', '\'', '\n']).collect();
         let named = words.iter().find_map(|word| origins.get(word.strip_prefix("--")?));
+        if text.contains("-----BEGIN") {
+            return Err(wrong_call("expected the name of a PEM file, and got its contents"));
+        }
         match named.filter(|_| error.kind() == ErrorKind::ArgumentConflict) {
             Some(origin) => Err(wrong_call(format!("{origin}: {cause}"))),
             None => error.exit(),

@@ -1,6 +1,7 @@
 //! The flags that make a [`ServerSettings`].
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::cli::token::{check_key_path, read_key};
 use crate::cli::wrong_call;
 use crate::{CertificateFiles, RoomSettings, ServerError, ServerSettings, TokenKey};
 
-const LONGEST_GRACE: Duration = Duration::from_secs(120);
+const GRACE: RangeInclusive<Duration> = Duration::from_secs(3)..=Duration::from_secs(120);
 
 #[derive(Args)]
 pub(super) struct HostFlags {
@@ -64,13 +65,13 @@ struct LimitFlags {
     /// The most rooms open at once
     #[arg(long, value_name = "N", default_value_t = ServerSettings::default().max_rooms, value_parser = parse_limit, allow_negative_numbers = true)]
     max_rooms: usize,
-    /// The most connections, joining ones included
+    /// The most clients that have a seat or are loading the level
     #[arg(long, value_name = "N", default_value_t = ServerSettings::default().max_connections, value_parser = parse_limit, allow_negative_numbers = true)]
     max_connections: usize,
-    /// The most handshakes in progress
+    /// The most connections without a seat; one address gets a quarter
     #[arg(long, value_name = "N", default_value_t = ServerSettings::default().max_handshakes, value_parser = parse_limit, allow_negative_numbers = true)]
     max_handshakes: usize,
-    /// How long a player who has lost the connection keeps the seat, up to 120
+    /// How long a player who has lost the connection keeps the seat, from 3 to 120
     #[arg(long, value_name = "S", default_value = ServerSettings::default().grace.as_secs().to_string(), value_parser = parse_grace, allow_negative_numbers = true)]
     grace: Duration,
 }
@@ -132,6 +133,6 @@ fn parse_limit(text: &str) -> Result<usize, &'static str> {
 }
 
 fn parse_grace(text: &str) -> Result<Duration, &'static str> {
-    let grace = parse_seconds(text).ok().filter(|&grace| grace <= LONGEST_GRACE);
-    grace.ok_or("expected a number of seconds, from 0 to 120")
+    let grace = parse_seconds(text).ok().filter(|grace| GRACE.contains(grace));
+    grace.ok_or("expected a number of seconds, from 3 to 120")
 }

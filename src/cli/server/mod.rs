@@ -83,7 +83,7 @@ impl<Flags: Args> Serve<Flags> {
             tokio::select! {
                 () = live(&server, &mut signals, agones.as_ref(), self.drain, self.json) => Ok(()),
                 () = sleep(self.seconds.unwrap_or(Duration::MAX)) => Ok(()),
-                error = report(&server, self.json) => error.map(|never| match never {}),
+                never = report(&server, self.json) => match never {},
                 Some(never) = async { Some(agones.as_ref()?.attend(&server).await) } => match never {},
             }
         });
@@ -112,9 +112,8 @@ async fn live(
     }
     server.drain();
     let players = server.stats().players;
-    tracing::info!("draining: {players} players have {} s to finish", drain.as_secs_f64());
+    tracing::info!(players, "draining: matches have {} s to finish", drain.as_secs_f64());
     if json {
-        // A closed pipe ends the server at its next report.
         json_line("draining", json!({"players": players})).ok();
     }
     let emptied = async {
@@ -148,8 +147,15 @@ fn announce(server: &Server, metrics: Option<SocketAddr>, json: bool) -> io::Res
     metrics.map_or(Ok(()), |at| say(format_args!("Metrics are at http://{at}/metrics")))
 }
 
+/// A launcher may read the first line and close the pipe, which is no reason to end the matches.
+async fn report(server: &Server, json: bool) -> Infallible {
+    let Err(error) = report_changes(server, json).await;
+    tracing::warn!("nothing more goes to standard output: {error}");
+    std::future::pending().await
+}
+
 /// Reports on each second, and on each change of certificate, until it cannot.
-async fn report(server: &Server, json: bool) -> io::Result<Infallible> {
+async fn report_changes(server: &Server, json: bool) -> io::Result<Infallible> {
     let mut seconds = tokio::time::interval_at(Instant::now() + SECOND, SECOND);
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut before, mut pinned) = (server.stats(), server.fingerprint());

@@ -17,7 +17,7 @@ pub(super) enum Signal {
 
 pub(super) struct Signals {
     #[cfg(unix)]
-    handlers: (unix::Signal, unix::Signal),
+    handlers: (unix::Signal, unix::Signal, unix::Signal),
     #[cfg(windows)]
     handlers: (windows::CtrlC, windows::CtrlBreak, windows::CtrlClose, windows::CtrlShutdown),
     has_come: bool,
@@ -27,8 +27,11 @@ impl Signals {
     /// Installs the handlers. Call it inside a runtime.
     pub fn watch() -> io::Result<Self> {
         #[cfg(unix)]
-        let handlers =
-            (unix::signal(SignalKind::interrupt())?, unix::signal(SignalKind::terminate())?);
+        let handlers = (
+            unix::signal(SignalKind::interrupt())?,
+            unix::signal(SignalKind::terminate())?,
+            unix::signal(SignalKind::hangup())?,
+        );
         #[cfg(windows)]
         let handlers = (
             windows::ctrl_c()?,
@@ -46,8 +49,13 @@ impl Signals {
         let closing = async {
             tokio::select! { _ = handlers.2.recv() => {}, _ = handlers.3.recv() => {} }
         };
+        // Hooks that renew a certificate send this, and so does `nohup`'s terminal as it closes.
         #[cfg(unix)]
-        let closing = std::future::pending::<()>();
+        let closing = async {
+            while handlers.2.recv().await.is_some() {
+                tracing::info!("SIGHUP changes nothing: certificates are read again unasked");
+            }
+        };
         let signal = tokio::select! {
             biased;
             _ = handlers.0.recv() => Signal::Stop,

@@ -97,9 +97,13 @@ impl Route {
             refusal if refusal.reason() != Reason::Certificate => refusal,
             _ if self.pinned => Reason::Certificate
                 .because("the server's certificate does not have the expected fingerprint"),
-            refusal => Reason::Certificate.because(format!(
-                "{refusal}; if it is self-signed, give the client its fingerprint"
-            )),
+            // What rustls says of a certificate that leads to no authority, or is its own.
+            refusal if ["UnknownIssuer", "CaUsedAsEndEntity"].iter().any(|cause| refusal.to_string().contains(cause)) => {
+                Reason::Certificate.because(
+                    "no authority that this client trusts has issued the server's certificate; if it is self-signed, give the client its fingerprint",
+                )
+            }
+            refusal => refusal,
         })?;
         let reader = Reader::new(reader, MAX_TO_CLIENT);
         Ok(Wire {

@@ -93,7 +93,7 @@ impl Places {
         match Arc::strong_count(&self.taken) <= self.most {
             true => Ok(Place { _taken: self.taken.clone() }),
             false => Err(Reason::Full
-                .because(format!("the server is full: it takes {} connections", self.most))),
+                .because(format!("the server is full: its limit on connections is {}", self.most))),
         }
     }
 }

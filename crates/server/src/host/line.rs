@@ -167,8 +167,8 @@ impl Line {
             Some(web) => web.game_stream(connection)?,
             None => self.stream.or_else(|| connection.streams().accept(Dir::Bi)),
         };
-        let Some(stream) = self.stream else { return Ok(None) };
         let outcome = loop {
+            let Some(stream) = self.stream else { break Ok(None) };
             match read_bytes(connection, stream, self.splitter.wanted()) {
                 Ok(Some(bytes)) => match self.splitter.take(&mut &bytes[..])? {
                     Some(body) => return Ok(Some(body)),

@@ -49,6 +49,7 @@ pub struct Metrics {
     pub handshakes_dropped: IntCounter,
     pub resumes: IntCounter,
     pub room_failures: IntCounter,
+    pub recording_failures: IntCounter,
     refusals: IntCounterVec,
     departures: IntCounterVec,
 }
@@ -73,9 +74,9 @@ const REASONS: [(Reason, &str); 12] = [
     (Reason::Shutdown, "shutdown"),
     (Reason::RoomFailed, "room_failed"),
     (Reason::Unreachable, "unreachable"),
+    (Reason::Certificate, "certificate"),
     (Reason::Left, "left"),
     (Reason::Token, "token"),
-    (Reason::Replaced, "replaced"),
     (Reason::SeatLost, "seat_lost"),
 ];
 
@@ -123,6 +124,10 @@ impl Metrics {
             handshakes_dropped: counter("handshakes_dropped_total", "Handshakes over the limit."),
             resumes: counter("resumes_total", "Seats taken back over a new connection."),
             room_failures: counter("room_failures_total", "Rooms ended by a panic in the game."),
+            recording_failures: counter(
+                "recording_failures_total",
+                "Recordings that stopped early.",
+            ),
             refusals: by_reason("refusals_total", "Connections that ended without a seat."),
             departures: by_reason("departures_total", "Seats that have ended."),
             registry,

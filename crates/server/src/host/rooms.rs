@@ -10,6 +10,7 @@ use std::time::Duration;
 use foretick_proto::control::{Farewell, Hello, Reason, Resume, Ticket};
 use foretick_shared_sim::Game;
 
+use super::crew::Crew;
 use super::gate::Place;
 use super::line::Line;
 use super::pulse::Pulse;
@@ -46,6 +47,7 @@ struct Listing {
 pub struct Rooms {
     open: Mutex<BTreeMap<String, Listing>>,
     ended: Mutex<VecDeque<(Ticket, Farewell)>>,
+    crew: Crew,
     draining: AtomicBool,
     closing: AtomicBool,
     /// Each room's thread holds a clone until it has finished.
@@ -138,13 +140,18 @@ pub fn enter<G: Game>(host: &Arc<Host<G>>, arrival: Box<Arrival>) {
 fn start<G: Game>(host: &Arc<Host<G>>, name: &str, open: usize) -> Result<Listing, Farewell> {
     host.rooms.check_open()?;
     if open >= host.settings.max_rooms {
-        return Err(Reason::Full.because(format!("the server is full: it runs {open} rooms")));
+        return Err(
+            Reason::Full.because(format!("the server is full: its limit on rooms is {open}"))
+        );
     }
     let ((door, arrivals), pulse) = (mpsc::sync_channel(MOST_WAITING), Arc::new(Pulse::new()));
     let listing = Listing { door, pulse: pulse.clone() };
-    let (host, name, running) = (host.clone(), name.to_owned(), host.rooms.running.clone());
-    let thread = std::thread::Builder::new().name("foretick-room".into());
-    match thread.spawn(move || (run(&host, &name, &arrivals, &pulse), drop(running))) {
+    let (shared, name, running) = (host.clone(), name.to_owned(), host.rooms.running.clone());
+    match host.rooms.crew.run(move || {
+        run(&shared, &name, &arrivals, &pulse);
+        // A server that has stopped has let go of its port.
+        drop((arrivals, shared, running));
+    }) {
         Ok(_) => Ok(listing),
         Err(error) => {
             Err(Reason::Full.because(format!("the server cannot open another room: {error}")))
@@ -154,7 +161,7 @@ fn start<G: Game>(host: &Arc<Host<G>>, name: &str, open: usize) -> Result<Listin
 
 /// A room's thread. A panic in the game ends this room and no other.
 fn run<G: Game>(host: &Host<G>, name: &str, door: &Door, pulse: &Pulse) {
-    let _span = tracing::info_span!("room", name).entered();
+    let _span = tracing::info_span!("match", room = name).entered();
     tracing::info!("opened");
     let mut runner = Runner::new(host);
     let outcome = catch_unwind(AssertUnwindSafe(|| runner.run(name, door, pulse)));

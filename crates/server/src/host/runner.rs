@@ -99,6 +99,7 @@ impl<'a, G: Game> Runner<'a, G> {
             && !self.recorder.as_ref().is_some_and(|recorder| recorder.push(tick))
         {
             self.recorder = None;
+            self.host.metrics.recording_failures.inc();
             room.stop_recording();
         }
     }

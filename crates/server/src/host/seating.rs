@@ -76,7 +76,8 @@ impl<'a, G: Game> Seating<'a, G> {
         };
         let player = earlier.player;
         let replaced = Reason::Replaced.because("the same player has joined from somewhere else");
-        see_off(self.host, earlier, replaced);
+        tracing::info!("{player} starts afresh on another connection");
+        tell(self.host, earlier, replaced);
         room.rejoin(player, now, out);
         Ok((player, ticket))
     }
@@ -107,7 +108,7 @@ impl<'a, G: Game> Seating<'a, G> {
             if let Some(line) = guest.receive(room, (*start, now), desk)
                 && let Some(cause) = line.end().cloned()
             {
-                tracing::info!("{} has lost its connection: {cause}", guest.player);
+                tracing::info!("{} is out of reach, and its seat is kept", guest.player);
                 host.part(line, cause, None);
             }
             guest.check_presence(now, host.settings.grace);
@@ -144,10 +145,14 @@ impl<'a, G: Game> Seating<'a, G> {
     }
 }
 
-/// Tells a guest why its seat has ended: now, or else when it comes back.
 fn see_off<G: Game>(host: &Host<G>, guest: Guest, farewell: Farewell) {
     tracing::info!("{} left: {farewell}", guest.player);
     host.metrics.depart(&farewell);
+    tell(host, guest, farewell);
+}
+
+/// Tells a client why it has its seat no longer: now, or else when it comes back.
+fn tell<G: Game>(host: &Host<G>, guest: Guest, farewell: Farewell) {
     host.rooms.remember(guest.ticket, farewell.clone());
     if let Some(line) = guest.line {
         host.part(line, farewell, Some(guest.ledger));

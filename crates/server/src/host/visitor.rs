@@ -102,7 +102,11 @@ impl Visitor {
             }),
         };
         let outcome = outcome.unwrap_or_else(|farewell| {
-            host.metrics.refuse(self.line.address(), &farewell);
+            // A client dials several times at once, and gives up those that it does not need.
+            let given_up = self.line.end().is_some_and(|end| end.reason() == Reason::Unreachable);
+            if self.is_loading() || !given_up {
+                host.metrics.refuse(self.line.address(), &farewell);
+            }
             self.dismiss(&farewell, now);
             Outcome::Stays
         });

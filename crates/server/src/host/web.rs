@@ -115,6 +115,9 @@ impl Session {
 
     /// Fails if the browser has ended the session.
     pub fn check(&mut self, connection: &mut Connection) -> Result<(), Farewell> {
+        if !self.granted {
+            return Ok(());
+        }
         let outcome = self.gather(connection);
         while let Some((frame, contents, rest)) = split_frame(&self.partial) {
             if frame == Frame::DATA {

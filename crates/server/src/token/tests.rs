@@ -102,6 +102,7 @@ fn claims_follow_the_standard() {
     for (changes, cause) in [
         (json!({"exp": 995}), "expired"),
         (json!({"exp": -1}), "expired"),
+        (json!({"exp": 1.7e12}), "milliseconds"),
         (json!({"exp": null}), "no `exp`"),
         (json!({"exp": "2000"}), "`exp` is not a number"),
         (json!({"nbf": 1005.5}), "not valid yet"),
