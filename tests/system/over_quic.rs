@@ -161,6 +161,19 @@ fn a_client_that_sends_faster_moves_no_faster() {
 }
 
 #[test]
+fn a_room_large_enough_to_send_on_a_second_thread_reaches_every_client() {
+    let server = serve_with(Switches::default(), |settings| settings.room.max_players = 100);
+    let mut bots = Bots::<Toy>::join(100, 1, |_| ConnectSettings::to(server.address())).unwrap();
+    until(|| {
+        bots.play(seconds(0.05), |_, _| {}).unwrap();
+        bots.clients().all(|bot| {
+            bot.newest_heard().iter().filter(|(_, entity)| entity.player().is_some()).count() >= 99
+        })
+    });
+    assert_eq!(bots.stats().desyncs, 0);
+}
+
+#[test]
 fn a_malformed_packet_costs_only_its_senders_connection() {
     let server = serve();
     let mut other = join(&server, net("cable"));

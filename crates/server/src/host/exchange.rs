@@ -1,7 +1,7 @@
 //! Sorts the socket's datagrams into a mailbox for each connection.
 //!
 //! Whichever thread wants its mail does the sorting for all. A room does so just before its tick,
-//! so in a steady match no thread wakes another.
+//! so no packet wakes a thread.
 
 use std::collections::VecDeque;
 use std::io;

@@ -16,6 +16,7 @@ use quinn_proto::{
     Connection, ConnectionHandle, Dir, EndpointEvent, Event, Incoming, StreamId, WriteError,
 };
 
+use super::courier::Batch;
 use super::exchange::{Exchange, Mail, Mailbox};
 use super::lock;
 use super::stream::read_bytes;
@@ -32,6 +33,8 @@ pub struct Desk {
     mail: Mail,
     packet: Vec<u8>,
     block: BytesMut,
+    /// Where packets go instead of to the socket.
+    pub batch: Option<Batch>,
 }
 
 pub struct Line {
@@ -228,7 +231,10 @@ impl Line {
             let Some(transmit) = self.connection.poll_transmit(now, 1, &mut desk.packet) else {
                 break;
             };
-            self.exchange.socket.send(&transmit, &desk.packet);
+            match &mut desk.batch {
+                Some(batch) => batch.push(transmit, &desk.packet),
+                None => self.exchange.socket.send(&transmit, &desk.packet),
+            }
         }
     }
 

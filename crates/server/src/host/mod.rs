@@ -1,6 +1,7 @@
 //! Runs rooms over QUIC and WebTransport: one thread for each room, which drives its own clients'
 //! connections, and one for the lobby, which drives all the others.
 
+mod courier;
 mod crew;
 mod exchange;
 mod gate;

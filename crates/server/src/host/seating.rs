@@ -6,11 +6,15 @@ use foretick_proto::control::{Farewell, Hello, Reason, Resume, Ticket};
 use foretick_shared_sim::{Game, PlayerId};
 
 use super::Host;
+use super::courier::Courier;
 use super::gate::Place;
 use super::guest::{Guest, new_ticket};
 use super::line::{Desk, Line};
 use super::rooms::{Arrival, Claim};
 use crate::{Output, Room};
+
+/// With more guests than this, a second thread for sending is worth waking.
+const LARGE: usize = 96;
 
 pub struct Seating<'a, G: Game> {
     host: &'a Host<G>,
@@ -19,11 +23,18 @@ pub struct Seating<'a, G: Game> {
     /// In the order of their players.
     guests: Vec<Guest>,
     desk: Desk,
+    courier: Option<Courier>,
 }
 
 impl<'a, G: Game> Seating<'a, G> {
     pub fn new(host: &'a Host<G>) -> Self {
-        Self { host, start: Instant::now(), guests: Vec::new(), desk: Desk::default() }
+        Self {
+            host,
+            start: Instant::now(),
+            guests: Vec::new(),
+            desk: Desk::default(),
+            courier: None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -102,7 +113,7 @@ impl<'a, G: Game> Seating<'a, G> {
 
     /// Hands the room what has come in, and frees the seats that have ended.
     pub fn receive(&mut self, room: &mut Room<G>) {
-        let Self { host, start, guests, desk } = self;
+        let Self { host, start, guests, desk, .. } = self;
         let now = Instant::now();
         let ended = guests.extract_if(.., |guest| {
             if let Some(line) = guest.receive(room, (*start, now), desk)
@@ -137,7 +148,14 @@ impl<'a, G: Game> Seating<'a, G> {
     }
 
     pub fn flush(&mut self) {
+        if self.courier.is_none() && self.guests.len() > LARGE {
+            self.courier = Courier::start(self.host.exchange.clone());
+        }
+        self.desk.batch = self.courier.as_ref().and_then(Courier::batch);
         self.guests.iter_mut().for_each(|guest| guest.flush(Instant::now(), &mut self.desk));
+        if let Some((courier, batch)) = self.courier.as_ref().zip(self.desk.batch.take()) {
+            courier.send(batch);
+        }
     }
 
     pub fn dismiss_all(&mut self, farewell: &Farewell) {
