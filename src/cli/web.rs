@@ -43,15 +43,17 @@ pub(super) struct Page {
 impl WebFlags {
     /// The page, if one is wanted.
     pub fn page<G: Game>(self) -> anyhow::Result<Option<Page>> {
+        // A checkout that it runs in comes before the one that it was built from.
+        let source = if Path::new("web/build.mjs").is_file() { "" } else { SOURCE };
         let (web, bundled) =
-            (Path::new(SOURCE).join("web"), TypeId::of::<G>() == TypeId::of::<Arena>());
+            (Path::new(source).join("web"), TypeId::of::<G>() == TypeId::of::<Arena>());
         let usual = if bundled { web.join("playground").join("dist") } else { "dist".into() };
         let folder = self.page.unwrap_or(usual);
         if self.web && !folder.join("index.html").is_file() {
             let here = std::env::current_dir().unwrap_or_default();
             let script = web.strip_prefix(here).unwrap_or(&web).join("build.mjs");
             anyhow::bail!(
-                "there is no built page in {}. With Node.js 20 or later, build it: node {}{}",
+                "there is no built page in {}. Name its folder with --page, or with Node.js 20.19 or later, build it: node {}{}",
                 folder.display(),
                 script.display(),
                 if bundled { "" } else { " ." }
@@ -65,12 +67,13 @@ impl Page {
     /// Serves it until the result is dropped, and says where. Its own link starts as `link`.
     pub fn serve(self, server: &Arc<Server>, link: Link, json: bool) -> anyhow::Result<HttpServer> {
         let (port, host) = (self.port, server.clone());
-        // The browser itself then holds the page to this host. The client's timer is a blob.
+        // The browser itself then holds the page to this host. The client's timer is a blob, and a
+        // server that is started again has another port.
         let policy = HeaderValue::try_from(format!(
             "default-src 'self' data: blob:; script-src 'self' 'wasm-unsafe-eval'; \
              style-src 'self' 'unsafe-inline'; worker-src 'self' blob:; \
-             connect-src 'self' data: blob: https://{}",
-            server.address()
+             connect-src 'self' data: blob: https://{}:*",
+            server.address().ip()
         ))?;
         let site = HttpServer::start((Ipv4Addr::LOCALHOST, port).into(), move |request| {
             let mut response = self.answer(request, &host, link);

@@ -90,7 +90,7 @@ pub enum ToServer {
     Fetch,
     /// It has built the game and wants its seat.
     Ready,
-    /// An encoded [`Game::Event`].
+    /// An encoded [`Game::Event`](foretick_shared_sim::Game::Event).
     Event(Vec<u8>),
     /// A receipt: how many of the room's messages it has.
     Heard(u64),
@@ -112,7 +112,7 @@ pub enum ToClient {
     Chunk(Vec<u8>),
     /// The client has its seat.
     Welcome(Welcome),
-    /// An encoded [`Game::Event`], and the tick that sent it.
+    /// An encoded [`Game::Event`](foretick_shared_sim::Game::Event), and the tick that sent it.
     Event(Tick, Vec<u8>),
     /// A packed [`Codebook`](crate::snapshot::Codebook), and its edition.
     Codebook(u8, Vec<u8>),
