@@ -2,7 +2,7 @@ import { get } from "node:http";
 import path from "node:path";
 import { expect } from "@playwright/test";
 import type { Screening } from "../playground/page/screening.js";
-import { DEMO, FEW_FRAMES } from "./player.js";
+import { DEMO, FEW_FRAMES, Player } from "./player.js";
 import { ROOT, test } from "./programs.js";
 
 test("a browser without WebTransport is told so, and still plays, pauses and seeks a replay", async ({ page, run }) => {
@@ -34,6 +34,22 @@ test("a browser without WebTransport is told so, and still plays, pauses and see
   await expect(page.locator("#clock")).toContainText("0:01.0 /");
   await page.getByRole("button", { name: "Play", exact: true }).click();
   await expect.poll(shown).toBeGreaterThan(1);
+});
+
+test("a clicked switch, a long name and a wrong file leave the game as it was", async ({ page, run }) => {
+  const { page: address } = await run(`${DEMO} --bots 1`).ready();
+  const player = await Player.on(page, `${address}${FEW_FRAMES}&name=${"W".repeat(64)}`);
+  await page.locator("label", { hasText: "Smoothing" }).click();
+  await expect.poll(() => page.evaluate(() => document.activeElement === document.body)).toBe(true);
+  await page.keyboard.press("Space");
+  await expect(page.locator("#smoothing")).not.toBeChecked();
+
+  await expect(page.locator("#scores")).toContainText("WWWW");
+  await expect(page.locator("#scores")).toBeInViewport({ ratio: 0.99 });
+
+  await page.getByLabel("Open a replay").setInputFiles({ name: "junk.replay", mimeType: "text/plain", buffer: Buffer.from("junk") });
+  await expect(page.locator("#banner")).toContainText("Cannot open junk.replay");
+  await player.play(10);
 });
 
 test("without a built page the demo says how to build it", async ({ run }, info) => {

@@ -1,14 +1,19 @@
 import type { Look } from "./arena.js";
 import type { Input } from "./wasm/fields.js";
 
+export const USUAL_PITCH = -8;
 const DEGREES_PER_PIXEL = 0.11;
 const ARROW_DEGREES_PER_SECOND = 140;
 /** The keys that would otherwise scroll the panels, or work whichever control has the focus. */
 const SHARED = /^(Space|Enter|Arrow)/;
 
+function isText(target: EventTarget | null): boolean {
+  return target instanceof HTMLInputElement && target.type === "text";
+}
+
 /** The keyboard and the mouse. */
 export class Controls {
-  readonly look: Look = { yaw: 0, pitch: -8 };
+  readonly look: Look = { yaw: 0, pitch: USUAL_PITCH };
   /** Called when anything goes down or up, with what went down. A tap can be shorter than a frame. */
   onChange: ((pressed?: string) => void) | undefined;
   /** Whether a click takes the mouse. Otherwise a drag turns the view. */
@@ -19,13 +24,20 @@ export class Controls {
     const locked = () => document.pointerLockElement === canvas;
     addEventListener("keydown", (event) => {
       const { target, code } = event;
-      const typing = target instanceof HTMLInputElement && target.type === "text";
-      if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (isText(target) || event.ctrlKey || event.metaKey || event.altKey) return;
       if (SHARED.test(code)) {
         if (target !== document.body) return;
         event.preventDefault();
       }
       if (!event.repeat) this.#set(code, true);
+    });
+    // A control that the mouse has worked gives the keys back. One reached with Tab keeps them.
+    addEventListener("pointerup", () => {
+      // A label passes the focus on only after its click.
+      setTimeout(() => {
+        const focused = document.activeElement;
+        if (focused instanceof HTMLElement && !isText(focused)) focused.blur();
+      });
     });
     addEventListener("keyup", ({ code }) => this.#set(code, false));
     addEventListener("blur", () => this.release());

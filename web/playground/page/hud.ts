@@ -59,3 +59,14 @@ export class Hud {
     find("keys", HTMLElement).replaceChildren(...hints);
   }
 }
+
+const WARNING_MS = 8000;
+
+/** Shows a line for a while, above whatever is being played. */
+export function warn(text: string): void {
+  const banner = find("banner", HTMLElement);
+  write(banner, text);
+  setTimeout(() => {
+    if (banner.textContent === text) write(banner, "");
+  }, WARNING_MS);
+}

@@ -1,11 +1,11 @@
 /** The playground. Its address takes `name`, `room`, `quality` (low or high) and `fps` (a limit). */
 
-import { Farewell, load, type Game, type Link } from "foretick";
+import { Farewell, load, messageOf, type Game, type Link } from "foretick";
 import type { Arena } from "./arena.js";
 import { Controls } from "./controls.js";
 import { dropCurtain, explain, raiseCurtain } from "./curtain.js";
 import { find } from "./dom.js";
-import { showPhase } from "./hud.js";
+import { showPhase, warn } from "./hud.js";
 import { Match } from "./match.js";
 import { Panel } from "./panel.js";
 import { rehearse } from "./rehearsal.js";
@@ -108,7 +108,10 @@ export class Playground {
       this.show = new Screening(this.theatre, replay);
       raiseCurtain();
     } catch (error) {
-      this.#fail(error, `Cannot open ${file.name}`);
+      // A wrong file is no reason to end what is showing.
+      const title = `Cannot open ${file.name}`;
+      if (this.show && find("curtain", HTMLElement).hidden) warn(`${title}: ${messageOf(error)}`);
+      else this.#fail(error, title);
     }
   }
 

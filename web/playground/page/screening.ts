@@ -1,6 +1,7 @@
 import type { Replay } from "foretick";
 import { Vector3 } from "three";
 import { fighterOf, type Arena, type Entity } from "./arena.js";
+import { USUAL_PITCH } from "./controls.js";
 import { fillTrack, find, write } from "./dom.js";
 import { showPhase } from "./hud.js";
 import { Roster } from "./roster.js";
@@ -32,6 +33,7 @@ export class Screening implements Show {
     this.#world = new World(stage, replay, replay.setup);
     const [x, y, z] = replay.setup.spawns[0] ?? [0, 0, 0];
     stage.camera.position.set(x, y + 2, z);
+    controls.look.pitch = USUAL_PITCH;
 
     this.#seek.max = String(replay.seconds);
     this.#seek.oninput = () => (this.#time = this.#seek.valueAsNumber);
