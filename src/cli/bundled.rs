@@ -43,6 +43,9 @@ struct ArenaFlags {
 
 fn setup(flags: ArenaFlags) -> anyhow::Result<Setup> {
     let player = flags.movement.settings()?;
+    if flags.level.is_none() {
+        flags.options.refuse_if_set()?;
+    }
     let mesh = flags
         .level
         .map(|file| flags.options.load(&file))

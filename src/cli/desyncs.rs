@@ -31,7 +31,7 @@ impl<'a> Desyncs<'a> {
                 .and_then(|()| std::fs::write(&path, desync.to_bytes()))
             {
                 Ok(()) => tracing::warn!(
-                    "{desync}; Desync::reproduce runs it again from {}",
+                    "{desync}; the `desync` command runs it again from {}",
                     path.display()
                 ),
                 Err(error) => tracing::warn!("{desync}; cannot write {}: {error}", path.display()),

@@ -70,6 +70,9 @@ impl<Flags: Args> Experiment<Flags> {
             lab.add(Peer::bot(link).settings(client.clone()))?;
         }
         let trace = self.trace.as_deref().map(|path| follow(&mut lab, path)).transpose()?;
+        if let Some(line) = trace.as_ref().and_then(|trace| trace.line_after(self.seconds)) {
+            tracing::warn!("the run ends before line {line} of the trace: raise --seconds");
+        }
         let report = self
             .report
             .as_deref()

@@ -10,6 +10,8 @@ use foretick_shared_sim::glam::Vec3;
 use foretick_shared_sim::movement::Mesh;
 use serde::Serialize;
 
+use super::{WrongCall, config};
+
 /// Measure the collision mesh of a level file, or export it
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,6 +40,16 @@ pub(crate) struct LevelOptions {
 }
 
 impl LevelOptions {
+    /// For a run on the built-in level, where they would have no effect.
+    pub(super) fn refuse_if_set(self) -> Result<(), WrongCall> {
+        let flag = match self {
+            Self { scale: 1.0, up_axis: UpAxis::Y } => return Ok(()),
+            Self { scale: 1.0, .. } => "up-axis",
+            _ => "scale",
+        };
+        Err(config::refuse(flag, format!("--{flag} is for a level file, and there is no --level")))
+    }
+
     pub(crate) fn load(self, file: &Path) -> Result<Mesh, LoadError> {
         let mut options = LoadOptions::default();
         (options.scale, options.up_axis) = (self.scale, self.up_axis);

@@ -1,5 +1,5 @@
 //! The standard command line, for any game: `demo`, `server`, `bots`, `lab`, `replay`,
-//! `token` and `key`.
+//! `desync`, `token` and `key`.
 //!
 //! With `--json`, standard output is JSON Lines and the last line is the summary. Logs go to
 //! standard error. The exit code is 0 for success, 1 for a failure and 2 for a wrong call.
@@ -20,6 +20,7 @@ mod movement;
 mod output;
 mod point;
 mod replay;
+mod reproduce;
 mod script;
 mod server;
 mod text_file;
@@ -67,6 +68,8 @@ enum Commands<Flags: Args> {
     Lab(lab::Experiment<Flags>),
     /// Read a recorded match, or simulate it again
     Replay(replay::Inspect),
+    /// Run the ticks in a desync's file again, and say which end this machine agrees with
+    Desync(reproduce::Rerun<Flags>),
     /// Make a join token
     Token(token::Issue),
     /// Make a secret or a key pair for join tokens
@@ -84,6 +87,7 @@ impl<Flags: Args> Commands<Flags> {
             Self::Replay(replay) => replay.run::<G>(),
             Self::Bots(bots) => bots.run::<G>(),
             Self::Lab(lab) => lab.run::<G>(setup),
+            Self::Desync(desync) => desync.run::<G>(setup),
             Self::Token(token) => token.run(),
             Self::Key(key) => key.run(),
         }

@@ -5,6 +5,7 @@ use std::iter;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use foretick_proto::control::Pace;
 use foretick_shared_sim::Replicate;
 use foretick_shared_sim::glam::{DVec3, Vec3};
 use foretick_shared_sim::movement::{Level, PlayerState, Surroundings, simulate};
@@ -35,7 +36,7 @@ pub(crate) struct Args {
     inputs: PathBuf,
     /// Ticks a second
     #[arg(long, value_name = "HZ", default_value_t = 60)]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=i64::from(Pace::MAX_TICK_RATE)))]
     tick_rate: u16,
     /// Changes nothing: the output is always JSON Lines
     #[arg(long)]

@@ -150,6 +150,21 @@ fn one_seed_gives_one_run_of_the_lab() {
 }
 
 #[test]
+fn the_lab_says_when_its_run_ends_before_its_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace.txt");
+    std::fs::write(&trace, "1 rtt=50\n30 outage for=1\n").unwrap();
+    let output = run(
+        FORETICK,
+        &["lab", "--bots", "1", "--seconds", "11", "--trace", trace.to_str().unwrap()],
+    );
+    assert!(
+        output.status.success()
+            && String::from_utf8_lossy(&output.stderr).contains("before line 2")
+    );
+}
+
+#[test]
 fn each_failure_is_one_line_that_names_its_cause() {
     let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
     let busy = taken.local_addr().unwrap().to_string();
@@ -163,6 +178,8 @@ fn each_failure_is_one_line_that_names_its_cause() {
         (BOTS, vec!["--loss", "101"], 2, "loss"),
         (FORETICK, vec!["lab", "--loss", "100", "--seconds", "11"], 1, "no bot"),
         (FORETICK, vec!["replay", FORETICK], 1, "not a replay"),
+        (FORETICK, vec!["desync", FORETICK], 1, "not a desync file"),
+        (FORETICK, vec!["lab", "--scale", "0.01"], 2, "no --level"),
     ];
     for (binary, args, code, cause) in cases {
         let output = run(binary, &args);

@@ -152,16 +152,17 @@ fn hidden_state_is_a_desync_that_names_its_field_and_reproduces_from_its_file() 
     );
 
     let file = desync.to_bytes();
-    let again = Desync::reproduce(&Toy::new(switches).unwrap(), &file).unwrap();
+    let again = Desync::reproduce::<Toy>(&switches, &file).unwrap();
     assert!(
         file.len() < 400 && again.from_client.len() + again.from_server.len() == 1,
         "{again:?}"
     );
-    assert!(Desync::reproduce(&Toy::new(switches).unwrap(), &file[..file.len() - 1]).is_err());
-    let other =
-        foretick::arena::Arena::new(foretick::arena::Setup::built_in(foretick::arena::Mode::Free))
-            .unwrap();
-    assert!(Desync::reproduce(&other, &file).unwrap_err().to_string().contains("another game"));
+    assert!(Desync::reproduce::<Toy>(&switches, &file[..file.len() - 1]).is_err());
+    let error = Desync::reproduce::<Toy>(&Switches::default(), &file).unwrap_err();
+    assert!(error.to_string().contains("other settings"), "{error}");
+    let other = arena::Setup::built_in(arena::Mode::Free);
+    let error = Desync::reproduce::<arena::Arena>(&other, &file).unwrap_err();
+    assert!(error.to_string().contains("another game"), "{error}");
 }
 
 #[test]

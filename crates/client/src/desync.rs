@@ -5,6 +5,7 @@ use std::fmt;
 use foretick_proto::control::{Build, Pace};
 use foretick_proto::input_log::PackedInput;
 use foretick_proto::record::{self, SMALL};
+use foretick_proto::setup::{PackedSetup, SetupHash};
 use foretick_proto::snapshot::Identity;
 use foretick_shared_sim::game::{Set, Stepper};
 use foretick_shared_sim::replicate::{Schema, unpack_from};
@@ -88,6 +89,7 @@ pub fn differences<S: Replicate>(first: &Set<S>, second: &Set<S>) -> Vec<String>
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Desync {
     pub(crate) build: Build,
+    pub(crate) setup: SetupHash,
     pub(crate) tick_rate: u32,
     pub(crate) player: PlayerId,
     /// The last tick on which both agreed, its state, and the input of each tick since.
@@ -99,9 +101,9 @@ pub struct Desync {
     pub(crate) fields: Vec<String>,
 }
 
-/// Bytes that are not a [`Desync`] of this game.
+/// Bytes that are not a [`Desync`] of this game and setup.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not a desync file of this game: {0}")]
+#[error("the desync cannot be run again: {0}")]
 pub struct DesyncError(String);
 
 /// What came of running a [`Desync`] again. Each list has a line for each field that differs, with
@@ -131,13 +133,14 @@ impl Desync {
         [MAGIC, &record::encode(self).expect("a desync is plain data")].concat()
     }
 
-    /// Runs the ticks in a desync's file again, on this machine. `game` must have the same setup.
+    /// Runs the ticks in a desync's file again, on this machine.
     ///
     /// # Errors
-    /// If the bytes are not such a file, or are from another game or version.
-    pub fn reproduce<G: Game>(game: &G, file: &[u8]) -> Result<Reproduction, DesyncError> {
-        let body =
-            file.strip_prefix(MAGIC).ok_or_else(|| DesyncError("it has another header".into()))?;
+    /// If the bytes are not such a file, or are from another game, version or setup.
+    pub fn reproduce<G: Game>(setup: &G::Setup, file: &[u8]) -> Result<Reproduction, DesyncError> {
+        let body = file
+            .strip_prefix(MAGIC)
+            .ok_or_else(|| DesyncError("this is not a desync file".into()))?;
         let this: Self = record::decode::<_, SMALL>(body).map_err(|error| DesyncError(error.0))?;
         if let Some(difference) =
             Build::of::<G>().difference(&this.build, "this program", "the file")
@@ -147,10 +150,18 @@ impl Desync {
         if !(1..=Pace::MAX_TICK_RATE).contains(&this.tick_rate) {
             return Err(DesyncError(format!("it has a tick rate of {}", this.tick_rate)));
         }
+        let setup =
+            PackedSetup::pack::<G>(setup).map_err(|error| DesyncError(error.to_string()))?;
+        if setup.hash() != this.setup {
+            return Err(DesyncError(
+                "it is from a match with another level or other settings".into(),
+            ));
+        }
+        let game = setup.build::<G>().map_err(|error| DesyncError(error.to_string()))?;
         let (mut set, mut stepper) = (this.start.restore(), Stepper::new(this.tick_rate));
         for (&lanes, after) in this.inputs.iter().zip(1..) {
             let input = PackedInput { lanes, claim: None }.unpack();
-            stepper.run(game, this.agreed + after, Some((this.player, &input)), &mut set, &mut ());
+            stepper.run(&game, this.agreed + after, Some((this.player, &input)), &mut set, &mut ());
         }
         let (result, schema) = (Saved::of(&set), Schema::of::<G::State>());
         Ok(Reproduction {

@@ -40,8 +40,8 @@ pub enum Joining<G> {
         /// What has come so far.
         bytes: Vec<u8>,
     },
-    /// The game is built.
-    Ready(Arc<G>),
+    /// The game is built, from the setup with this hash.
+    Ready(Arc<G>, SetupHash),
 }
 
 impl<G: Game> Joining<G> {
@@ -53,11 +53,11 @@ impl<G: Game> Joining<G> {
         let malformed = |text: &str| Reason::Malformed.because(format!("the server sent {text}"));
         let message = control::parse(body)
             .map_err(|error| malformed(&format!("a malformed message: {error}")))?;
-        let game = match (message, &mut *self) {
+        let (game, hash) = match (message, &mut *self) {
             (ToClient::Closed(farewell), _) => return Err(farewell),
             (ToClient::Offer { hash, size }, Self::Greeted) => {
                 match (shelf.find(hash), size as usize) {
-                    (Some(game), _) => game,
+                    (Some(game), _) => (game, hash),
                     (None, size @ 1..=MAX_SETUP_BYTES) => {
                         *self = Self::Fetching { hash, size, bytes: Vec::new() };
                         return Ok(Next::Send(control::frame(&ToServer::Fetch)));
@@ -82,14 +82,14 @@ impl<G: Game> Joining<G> {
                     setup.build::<G>().map_err(|error| Reason::Setup.because(error.to_string()))?,
                 );
                 shelf.keep(&setup, &game);
-                game
+                (game, *hash)
             }
-            (ToClient::Welcome(welcome), Self::Ready(game)) if welcome.pace.is_valid() => {
-                return Ok(Next::Play(game.clone(), welcome));
+            (ToClient::Welcome(welcome), Self::Ready(game, hash)) if welcome.pace.is_valid() => {
+                return Ok(Next::Play(game.clone(), Welcome { setup: *hash, ..welcome }));
             }
             _ => return Err(malformed("a message out of turn")),
         };
-        *self = Self::Ready(game);
+        *self = Self::Ready(game, hash);
         Ok(Next::Send(control::frame(&ToServer::Ready)))
     }
 }

@@ -39,7 +39,8 @@ impl Shelf<Arena> for EmptyShelf {
 /// What a server says from its offer to its welcome.
 pub(crate) fn handshake(setup: &PackedSetup, chunk: usize) -> Vec<ToClient> {
     let pace = RoomSettings::default().check().expect("the default is in range");
-    let welcome = Welcome { player: PlayerId(1), tick: Tick(0), pace, spectator: false };
+    let welcome =
+        Welcome { player: PlayerId(1), tick: Tick(0), pace, spectator: false, setup: setup.hash() };
     let mut messages =
         vec![ToClient::Offer { hash: setup.hash(), size: setup.bytes().len() as u32 }];
     messages.extend(setup.bytes().chunks(chunk).map(|chunk| ToClient::Chunk(chunk.to_vec())));
@@ -99,7 +100,7 @@ pub(crate) fn small_setup() -> Setup {
 /// A small level and the built-in one, each plain and compressed.
 pub fn seeds() -> Vec<Vec<u8>> {
     let both = |setup: Setup| {
-        let plain = record::encode(&setup).expect("a setup is plain data");
+        let plain = record::encode_named(&setup).expect("a setup is plain data");
         [
             [&[COMPRESSED, 20], &record::compress(&plain)[..]].concat(),
             [vec![PLAIN, 20], plain].concat(),

@@ -23,7 +23,8 @@ pub fn run(bytes: &[u8]) -> bool {
     let mut script = Script(bytes);
     let pace = RoomSettings::default().check().expect("the default is in range");
     let tick = Tick(script.short().into());
-    let welcome = Welcome { player: PlayerId(1), tick, pace, spectator: false };
+    let welcome =
+        Welcome { player: PlayerId(1), tick, pace, spectator: false, setup: Default::default() };
     let mut player = Player::new(arena(Mode::Arena), welcome, Default::default(), Duration::ZERO);
     let (mut now, mut datagrams, mut all) = (Duration::ZERO, 0, true);
     while let Some(step) = script.step(KINDS) {

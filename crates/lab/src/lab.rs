@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use foretick_client::{Notice, Session};
 use foretick_proto::control::{self, Farewell, Reason, ToServer};
-use foretick_proto::setup::PackedSetup;
+use foretick_proto::setup::{PackedSetup, SetupHash};
 use foretick_server::{Output, Room, RoomSettings, RoomStats};
 use foretick_shared_sim::{Game, PlayerId, Rng, Scene, TickRing, World};
 
@@ -35,6 +35,7 @@ pub struct Lab<G: Game> {
     room: Room<G>,
     /// The clients' own copy, so that state hidden in a game is not shared with the server.
     game: Arc<G>,
+    setup: SetupHash,
     pub(crate) server: Clock,
     /// In the order of their players, those that have left too.
     pub(crate) machines: Vec<Machine<G>>,
@@ -66,6 +67,7 @@ impl<G: Game> Lab<G> {
             dt: settings.check().map_err(refused)?.dt(),
             room: Room::new(build()?, settings, Duration::ZERO).map_err(refused)?,
             game: build()?,
+            setup: setup.hash(),
             server: Clock::new(Duration::ZERO, Duration::ZERO),
             machines: Vec::new(),
             now: Duration::ZERO,
@@ -152,7 +154,7 @@ impl<G: Game> Lab<G> {
     /// `wakes` at its end, it gets what has arrived.
     fn run_clients(&mut self, until: Duration, wakes: bool) {
         self.now = until;
-        let Self { room, machines, game, server, ran, dt, recorder, .. } = self;
+        let Self { room, machines, game, setup, server, ran, dt, recorder, .. } = self;
         let mut failed = Vec::new();
         let latest = room.world().tick();
         let age = |at: Duration, session: &Session<G>| {
@@ -166,7 +168,7 @@ impl<G: Game> Lab<G> {
         };
         for machine in machines.iter_mut().filter(|machine| machine.ended.is_none()) {
             let (player, mut outcome) =
-                (machine.player, machine.run(until, game, &age, recorder.as_deref_mut()));
+                (machine.player, machine.run(until, (game, *setup), &age, recorder.as_deref_mut()));
             if wakes {
                 let stamp = |at: Duration| server.read(at.max(server.frozen_until));
                 outcome = outcome

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foretick_client::{ClientSettings, Notice, Pilot, Session};
-use foretick_proto::control::{self, Farewell, ToClient};
+use foretick_proto::control::{self, Farewell, ToClient, Welcome};
 use foretick_proto::link::Link;
+use foretick_proto::setup::SetupHash;
 use foretick_shared_sim::{Game, PlayerId, Rng, Scene};
 
 use crate::clock::Clock;
@@ -129,7 +130,7 @@ impl<G: Game> Machine<G> {
     pub fn run(
         &mut self,
         until: Duration,
-        game: &Arc<G>,
+        game: (&Arc<G>, SetupHash),
         age: &impl Fn(Duration, &Session<G>) -> Option<f64>,
         mut recorder: Option<&mut Recorder>,
     ) -> Result<(), Farewell> {
@@ -157,7 +158,7 @@ impl<G: Game> Machine<G> {
         Ok(())
     }
 
-    fn receive(&mut self, game: &Arc<G>) -> Result<(), Farewell> {
+    fn receive(&mut self, (game, setup): (&Arc<G>, SetupHash)) -> Result<(), Farewell> {
         let Self { down, session, clock, settings, now, .. } = self;
         down.deliver(*now, |at, datagram| match session {
             Some(session) => {
@@ -170,7 +171,7 @@ impl<G: Game> Machine<G> {
                 (None, Ok(ToClient::Welcome(welcome))) => {
                     *session = Some(Session::new(
                         game.clone(),
-                        welcome,
+                        Welcome { setup, ..welcome },
                         settings.clone(),
                         clock.read(*now),
                     ))

@@ -16,7 +16,7 @@ pub type SetupHash = [u8; 32];
 #[error("the game's setup is not usable: {0}")]
 pub struct SetupError(pub String);
 
-/// A compressed [`Game::Setup`].
+/// A compressed [`Game::Setup`]. It holds the names of fields, since replays keep it and settings grow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PackedSetup {
     bytes: Vec<u8>,
@@ -29,7 +29,7 @@ impl PackedSetup {
     /// # Errors
     /// If it does not serialise or is too large.
     pub fn pack<G: Game>(setup: &G::Setup) -> Result<Self, SetupError> {
-        let encoded = record::encode(setup).map_err(|error| SetupError(error.0))?;
+        let encoded = record::encode_named(setup).map_err(|error| SetupError(error.0))?;
         let bytes = record::compress(&encoded);
         if encoded.len() > LARGE || bytes.len() > MAX_SETUP_BYTES {
             return Err(SetupError("it is larger than 256 MiB, or 128 MiB compressed".into()));
@@ -58,7 +58,7 @@ impl PackedSetup {
     /// If the bytes are not a setup of this game.
     pub fn unpack<G: Game>(&self) -> Result<G::Setup, SetupError> {
         let setup = record::expand(&self.bytes, LARGE)
-            .and_then(|encoded| record::decode::<_, LARGE>(&encoded));
+            .and_then(|encoded| record::decode_named::<_, LARGE>(&encoded));
         setup.map_err(|error| SetupError(error.0))
     }
 

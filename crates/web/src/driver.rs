@@ -266,6 +266,7 @@ mod tests {
             ToClient::Chunk(setup.bytes().to_vec()),
             ToClient::Ticket(Ticket([7; 16]), 30_000),
             ToClient::Welcome(Welcome {
+                setup: setup.hash(),
                 player: PlayerId(1),
                 tick: Tick(0),
                 pace,

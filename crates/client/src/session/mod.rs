@@ -95,7 +95,7 @@ impl<G: Game> Session<G> {
             clock: Clock::new(pace, settings.late_percent / 100.0, tick, now.as_secs_f64()),
             view_clock: ViewClock::new(pace, settings.starved_percent / 100.0),
             sampler: Sampler::default(),
-            prediction: Prediction::new(game, player, pace, tick),
+            prediction: Prediction::new(game, welcome, tick),
             tracks: Tracks::new(
                 Frames::new(ViewLayout::new(Schema::of::<G::State>())),
                 pace,

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use foretick_proto::control::{Build, Pace};
+use foretick_proto::control::{Build, Pace, Welcome};
 use foretick_proto::input_log::{Claim, InputLayout, InputLog, MAX_AHEAD, PackedInput, Used};
+use foretick_proto::setup::SetupHash;
 use foretick_proto::snapshot::Status;
 use foretick_shared_sim::game::{Set, Stepper};
 use foretick_shared_sim::glam::DVec3;
@@ -42,6 +43,7 @@ pub struct Prediction<G: Game> {
     pub game: Arc<G>,
     pub player: PlayerId,
     pace: Pace,
+    setup: SetupHash,
     pub layout: InputLayout,
     pub log: InputLog,
     pub effects: Effects<G>,
@@ -61,11 +63,12 @@ fn short(tick: i64) -> Tick {
 }
 
 impl<G: Game> Prediction<G> {
-    pub fn new(game: Arc<G>, player: PlayerId, pace: Pace, tick: i64) -> Self {
+    pub fn new(game: Arc<G>, Welcome { player, pace, setup, .. }: Welcome, tick: i64) -> Self {
         Self {
             game,
             player,
             pace,
+            setup,
             layout: InputLayout::of::<G::Input>(),
             log: InputLog::new(pace),
             effects: Effects::new(),
@@ -243,6 +246,7 @@ impl<G: Game> Prediction<G> {
                 let (client, server) = (Saved::of(predicted), Saved::of(truth));
                 Cause::Desync(Box::new(Desync {
                     build: Build::of::<G>(),
+                    setup: self.setup,
                     tick_rate: self.pace.tick_rate.get(),
                     player: self.player,
                     agreed: short(self.confirmed),

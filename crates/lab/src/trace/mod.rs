@@ -7,6 +7,7 @@ mod table;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::recording::Recording;
 use self::schedule::Change;
@@ -52,6 +53,13 @@ impl Trace {
         } else {
             Kind::Schedule(schedule::parse(lines(&text))?)
         }))
+    }
+
+    /// The first line of a schedule that a run of this length does not reach.
+    #[doc(hidden)]
+    pub fn line_after(&self, end: Duration) -> Option<usize> {
+        let Kind::Schedule(changes) = &self.0 else { return None };
+        changes.iter().find(|change| change.at >= end).map(|change| change.line)
     }
 }
 

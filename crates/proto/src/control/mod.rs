@@ -81,6 +81,9 @@ pub struct Welcome {
     pub pace: Pace,
     /// Whether it only watches.
     pub spectator: bool,
+    /// The setup that it plays on. It is not sent: the client notes it from the offer.
+    #[serde(skip)]
+    pub setup: SetupHash,
 }
 
 /// A message from a client, after its [`Hello`].

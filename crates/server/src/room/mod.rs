@@ -198,7 +198,13 @@ impl<G: Game> Room<G> {
     }
 
     fn welcome(&self, player: PlayerId, spectator: bool, out: &mut dyn FnMut(Output<'_>)) {
-        let welcome = Welcome { player, tick: self.world().tick(), pace: self.pace, spectator };
+        let welcome = Welcome {
+            player,
+            tick: self.world().tick(),
+            pace: self.pace,
+            spectator,
+            setup: Default::default(),
+        };
         out(Output::Message(player, &control::frame(&ToClient::Welcome(welcome))));
         if let Some(book) = &self.books.message {
             out(Output::Message(player, book));
