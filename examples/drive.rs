@@ -40,8 +40,12 @@ fn play(done: impl Fn(&Car) -> bool) -> Result<Car, Box<dyn Error>> {
         client.update(&read_controls(mine.as_ref()))?;
         while let Some(notice) = client.poll() {
             match notice {
-                Notice::Effect(_, car, bump) => println!("{car} bumps at {:.0} m/s", bump.speed),
-                Notice::Event(_, lap) => println!("{} laps in {:.2} s", lap.player, lap.seconds),
+                Notice::Effect { by, effect, .. } => {
+                    println!("{by} bumps at {:.0} m/s", effect.speed)
+                }
+                Notice::Event { event: lap, .. } => {
+                    println!("{} laps in {:.2} s", lap.player, lap.seconds)
+                }
                 _ => {}
             }
         }

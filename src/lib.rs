@@ -91,7 +91,7 @@ pub use foretick_client::{
 };
 pub use foretick_proto::control::{Farewell, Reason, Token};
 pub use foretick_proto::link::{Link, LinkError};
-pub use foretick_proto::replay::{Replay, ReplayError};
+pub use foretick_proto::replay::{Fields, Replay, ReplayError};
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_server::{
     KeyError, Pass, RoomSettings, RoomStats, Server, ServerError, ServerSettings, ServerStats,

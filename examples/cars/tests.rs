@@ -8,13 +8,13 @@ mod tutorial;
 use std::time::Duration;
 
 use cars::{Controls, Race, TRACK};
-use foretick::lab::{Lab, Peer, Trace, check_replays};
+use foretick::lab::{Lab, Peer, Trace, check_determinism};
 use foretick::{Link, Notice, PlayerId, RoomSettings};
 
 #[test]
 fn the_step_keeps_no_hidden_state() {
     let (bots, ticks, seed) = (4, 2000, 1);
-    check_replays::<Race>(&TRACK.to_vec(), bots, ticks, seed).unwrap();
+    check_determinism::<Race>(&TRACK.to_vec(), bots, ticks, seed).unwrap();
 }
 
 fn race(bots: usize, link: &str) -> Lab<Race> {
@@ -34,7 +34,11 @@ fn every_bot_laps_through_an_outage_with_no_desync() {
     assert_eq!(lab.summary().clients.corrections.desync, 0);
     let heard = lab.notices(PlayerId(1));
     for bot in lab.players() {
-        assert!(heard.iter().any(|n| matches!(n, Notice::Event(_, lap) if lap.player == bot)));
+        assert!(
+            heard
+                .iter()
+                .any(|n| matches!(n, Notice::Event { event: lap, .. } if lap.player == bot))
+        );
     }
 }
 
@@ -66,7 +70,9 @@ fn a_car_that_rams_another_hears_the_bump_and_moves_it() {
     lab.run(Duration::from_secs(2));
 
     let heard = lab.notices(rammer);
-    assert!(heard.iter().any(|n| matches!(n, Notice::Effect(_, _, bump) if bump.speed > 5.0)));
+    assert!(
+        heard.iter().any(|n| matches!(n, Notice::Effect { effect: bump, .. } if bump.speed > 5.0))
+    );
     assert!(lab.world().entity_of(rammed).unwrap().state.place.x > 0.0);
 }
 

@@ -24,7 +24,6 @@ enum Mode {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Game")]
 struct ArenaFlags {
     /// A glTF, GLB or OBJ file [default: the built-in level]
     #[arg(long, value_name = "FILE")]

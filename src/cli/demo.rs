@@ -33,7 +33,7 @@ pub(super) struct Demo<Flags: Args> {
     json: bool,
     #[command(flatten)]
     web: WebFlags,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Game")]
     game: Flags,
     #[command(flatten)]
     room: RoomFlags,
@@ -55,7 +55,7 @@ impl<Flags: Args> Demo<Flags> {
         let mut hosting = ServerSettings::default();
         (hosting.listen, hosting.room, hosting.record) = (
             (Ipv4Addr::LOCALHOST, 0).into(),
-            self.room.settings(seats, self.clients.seed)?,
+            self.room.settings(seats, Some(self.clients.seed))?,
             self.record,
         );
         let server = Arc::new(Server::start::<G>(&setup(self.game)?, hosting)?);

@@ -29,7 +29,11 @@ pub(super) struct RoomFlags {
 }
 
 impl RoomFlags {
-    pub fn settings(&self, max_players: usize, seed: u64) -> Result<RoomSettings, WrongCall> {
+    pub fn settings(
+        &self,
+        max_players: usize,
+        seed: Option<u64>,
+    ) -> Result<RoomSettings, WrongCall> {
         let mut room = RoomSettings::default();
         (room.max_rewind, room.seed) = (Duration::from_millis(self.max_rewind), seed);
         // One at a time, so that a refusal can say where its value was given.

@@ -40,7 +40,7 @@ pub(super) struct Experiment<Flags: Args> {
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Game")]
     game: Flags,
     #[command(flatten)]
     room: RoomFlags,
@@ -57,7 +57,7 @@ impl<Flags: Args> Experiment<Flags> {
     ) -> anyhow::Result<()> {
         log_from(tracing::Level::WARN);
         let (link, client) = (self.link.link_or_wifi()?, self.clients.settings()?);
-        let room = self.room.settings(self.bots, self.clients.seed)?;
+        let room = self.room.settings(self.bots, Some(self.clients.seed))?;
         if self.watch > self.bots {
             return Err(wrong_call(format!(
                 "there is no bot {} to watch, of {}",
@@ -102,6 +102,9 @@ impl<Flags: Args> Experiment<Flags> {
             bar.inc(1);
         }
         bar.finish_and_clear();
+        if let Some(nan) = lab.world().first_nan() {
+            tracing::warn!("{nan}");
+        }
         if let Some((file, page)) = report.zip(lab.report()) {
             file.write(&page)?;
         }

@@ -33,7 +33,7 @@ use std::process::ExitCode;
 
 pub use clap;
 use clap::builder::Resettable;
-use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use crate::Game;
 
@@ -49,12 +49,37 @@ pub fn run_with<G: Game, Flags: Args>(
     setup: impl FnOnce(Flags) -> Result<G::Setup, String>,
 ) -> ExitCode {
     let setup = |flags| setup(flags).map_err(anyhow::Error::msg);
-    let command = parse_any(Command::new(G::NAME), Commands::<Flags>::Demo);
+    let command = check_names::<Flags>()
+        .and_then(|()| parse_any(Command::new(G::NAME), Commands::<Flags>::Demo));
     finish(command.and_then(|command| command.run::<G>(setup)))
 }
 
 #[derive(Args)]
 struct NoFlags {}
+
+/// With two flags of one name, clap would panic in a debug build and mix them up in another.
+fn check_names<Flags: Args>() -> anyhow::Result<()> {
+    let (game, standard) = (
+        Flags::augment_args(Command::new("")),
+        Commands::<NoFlags>::augment_subcommands(Command::new("")),
+    );
+    let hosts = ["demo", "server", "lab", "desync"]
+        .into_iter()
+        .filter_map(|name| standard.find_subcommand(name));
+    for ours in hosts.flat_map(Command::get_arguments) {
+        let clashes = |theirs: &&Arg| {
+            theirs.get_id() == ours.get_id()
+                || (theirs.get_long().is_some() && theirs.get_long() == ours.get_long())
+        };
+        if let Some(theirs) = game.get_arguments().find(clashes) {
+            anyhow::bail!(
+                "the game's flag `{}` has the name of one of Foretick's own: rename it",
+                theirs.get_id()
+            );
+        }
+    }
+    Ok(())
+}
 
 #[derive(Subcommand)]
 enum Commands<Flags: Args> {
@@ -142,4 +167,20 @@ fn wrong_call(error: impl ToString) -> WrongCall {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+#[test]
+fn a_games_flag_cannot_take_a_standard_name() {
+    #[derive(Args)]
+    struct Clashing {
+        #[arg(long = "seed")]
+        luck: u8,
+    }
+    #[derive(Args)]
+    struct Free {
+        #[arg(long)]
+        luck: u8,
+    }
+    assert!(check_names::<Clashing>().unwrap_err().to_string().contains("`luck`"));
+    assert!(check_names::<Free>().is_ok());
 }

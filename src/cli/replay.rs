@@ -8,7 +8,7 @@ use foretick_proto::text::plain;
 use serde_json::{Map, json};
 
 use super::output::{json_line, say};
-use crate::{Game, Replay, verify_replay};
+use crate::{Fields, Game, Replay, verify_replay};
 
 #[derive(Args)]
 pub(super) struct Inspect {
@@ -55,7 +55,7 @@ impl Inspect {
 
 fn print_entities(replay: &Replay, json: bool) -> std::io::Result<()> {
     for entity in replay.fields() {
-        let (kind, fields) = &entity.state;
+        let Fields { kind, values: fields, .. } = &entity.state;
         if json {
             let fields: Map<_, _> =
                 fields.iter().map(|&(name, value)| (name.to_owned(), value.into())).collect();

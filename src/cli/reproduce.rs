@@ -11,6 +11,9 @@ use super::config::ConfigFlag;
 use super::output::{json_line, say};
 use crate::{Desync, Game, Reproduction};
 
+/// With a static in the step, one run can agree with an end by chance.
+const RUNS: usize = 100;
+
 #[derive(Args)]
 pub(super) struct Rerun<Flags: Args> {
     /// A file from --desync-dir. The game's flags must be those of its match
@@ -20,7 +23,7 @@ pub(super) struct Rerun<Flags: Args> {
     json: bool,
     #[command(flatten)]
     _config: ConfigFlag,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Game")]
     game: Flags,
 }
 
@@ -31,17 +34,21 @@ impl<Flags: Args> Rerun<Flags> {
     ) -> anyhow::Result<()> {
         let named = || self.file.display().to_string();
         let file = std::fs::read(&self.file).with_context(named)?;
-        let Reproduction { from_client, from_server, .. } =
-            Desync::reproduce::<G>(&setup(self.game)?, &file).with_context(named)?;
+        let setup = setup(self.game)?;
+        let run = || Desync::reproduce::<G>(&setup, &file).with_context(named);
+        let first = run()?;
+        let steady = (1..RUNS).all(|_| run().is_ok_and(|again| again == first));
+        let Reproduction { from_client, from_server, .. } = first;
         if self.json {
-            let result = json!({"from_client": from_client, "from_server": from_server});
+            let result =
+                json!({"from_client": from_client, "from_server": from_server, "steady": steady});
             return Ok(json_line("summary", result)?);
         }
-        Ok(say(describe(&from_client, &from_server))?)
+        Ok(say(describe(&from_client, &from_server, steady))?)
     }
 }
 
-fn describe(from_client: &[String], from_server: &[String]) -> String {
+fn describe(from_client: &[String], from_server: &[String], steady: bool) -> String {
     let against = |end: &str, lines: &[String]| {
         if lines.is_empty() {
             return format!("This run gives the {end}'s result.\n");
@@ -50,10 +57,10 @@ fn describe(from_client: &[String], from_server: &[String]) -> String {
         format!("This run against the {end}:\n{}", lines.collect::<String>())
     };
     let advice = match (from_client, from_server) {
-        ([], _) => {
+        ([], _) if steady => {
             "Look for what the server's step reads, or computes, that a fresh one here does not."
         }
-        (_, []) => {
+        (_, []) if steady => {
             "Look for what the client's step reads, or computes, that a fresh one here does not."
         }
         _ => {
@@ -67,10 +74,11 @@ fn describe(from_client: &[String], from_server: &[String]) -> String {
 fn the_advice_points_at_the_end_that_differs() {
     let field = ["Dot.at.x of entity 0: 1 against 2".to_owned()];
     assert!(
-        describe(&[], &field).contains(
+        describe(&[], &field, true).contains(
             "the server:\n  Dot.at.x of entity 0: 1 against 2\nLook for what the server's"
         )
     );
-    assert!(describe(&field, &[]).contains("Look for what the client's"));
-    assert!(describe(&field, &field).contains("what ran before it"));
+    assert!(describe(&field, &[], true).contains("Look for what the client's"));
+    assert!(describe(&field, &field, true).contains("what ran before it"));
+    assert!(describe(&[], &field, false).contains("what ran before it"));
 }

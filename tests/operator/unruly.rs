@@ -100,6 +100,6 @@ pub fn await_answer(client: &mut Client<Unruly>) {
     wait_until("the room answers", || {
         client.update(&Lamp::default()).unwrap();
         client.draw();
-        std::iter::from_fn(|| client.poll()).any(|notice| matches!(notice, Notice::Event(..)))
+        std::iter::from_fn(|| client.poll()).any(|notice| matches!(notice, Notice::Event { .. }))
     });
 }

@@ -2,7 +2,7 @@
 
 use foretick::arena::*;
 use foretick::glam::{DVec3, Vec2};
-use foretick::lab::{Lab, Peer, check_replays};
+use foretick::lab::{Lab, Peer, check_determinism};
 use foretick::movement::{PlayerInput, PlayerSettings};
 use foretick::*;
 
@@ -42,13 +42,15 @@ fn fighter(lab: &Lab<Arena>, player: PlayerId) -> Fighter {
 fn events(lab: &mut Lab<Arena>, player: PlayerId) -> Vec<Event> {
     lab.notices(player)
         .into_iter()
-        .filter_map(|notice| if let Notice::Event(_, event) = notice { Some(event) } else { None })
+        .filter_map(
+            |notice| if let Notice::Event { event, .. } = notice { Some(event) } else { None },
+        )
         .collect()
 }
 
 #[test]
 fn it_has_no_hidden_state() {
-    check_replays::<Arena>(&Setup::built_in(Mode::Arena), 8, 1500, 1).unwrap();
+    check_determinism::<Arena>(&Setup::built_in(Mode::Arena), 8, 1500, 1).unwrap();
 }
 
 #[test]
@@ -157,7 +159,7 @@ fn five_hits_kill_and_score_and_the_victim_respawns() {
     assert_eq!(events(&mut lab, victim), [Event::Killed { victim, by: Some(killer) }]);
     lab.run(seconds(1.5));
     assert_eq!(
-        (fighter(&lab, victim).health, lab.world().entity_of(victim).unwrap().life()),
+        (fighter(&lab, victim).health, lab.world().entity_of(victim).unwrap().teleports()),
         (100, 1)
     );
 }
@@ -196,7 +198,7 @@ fn in_free_mode_a_fall_out_of_the_level_is_predicted_too() {
     let mut lab = Lab::<Arena>::new(&setup, RoomSettings::default()).unwrap();
     let me = lab.add(acting(|_| walking(-90.0))).unwrap();
     lab.run(seconds(10.0));
-    assert!(lab.world().entity_of(me).unwrap().life() > 5);
+    assert!(lab.world().entity_of(me).unwrap().teleports() > 5);
     assert_eq!(lab.summary().clients.corrections, Corrections::default());
 }
 

@@ -1,7 +1,7 @@
 //! Prediction is exact, and every correction names its true cause.
 
 use foretick::glam::Vec2;
-use foretick::lab::{Peer, check_replays};
+use foretick::lab::{Peer, check_determinism};
 use foretick::*;
 
 use crate::toy::*;
@@ -167,18 +167,52 @@ fn hidden_state_is_a_desync_that_names_its_field_and_reproduces_from_its_file() 
 
 #[test]
 fn the_test_helper_finds_hidden_state_and_passes_a_sound_game() {
-    check_replays::<Toy>(
+    check_determinism::<Toy>(
         &Switches { bumping: true, grid: Some((1.0, 2)), ..Switches::default() },
         4,
         600,
         1,
     )
     .unwrap();
-    let error =
-        check_replays::<Toy>(&Switches { hidden_state: true, ..Switches::default() }, 4, 600, 1)
-            .unwrap_err();
+    let error = check_determinism::<Toy>(
+        &Switches { hidden_state: true, ..Switches::default() },
+        4,
+        600,
+        1,
+    )
+    .unwrap_err();
     assert!(error.to_string().contains("Pawn.at.y"), "{error}");
-    assert!(check_replays::<Toy>(&Switches::default(), 0, 600, 1).is_err());
+    assert!(check_determinism::<Toy>(&Switches::default(), 0, 600, 1).is_err());
+
+    let touchy = Switches {
+        bumping: true,
+        hidden_in_contact: true,
+        grid: Some((0.5, 2)),
+        ..Switches::default()
+    };
+    let error = check_determinism::<Toy>(&touchy, 4, 600, 1).unwrap_err();
+    assert!(error.to_string().contains("Pawn.at.y"), "{error}");
+}
+
+#[test]
+fn a_nan_is_reported_with_its_entity_whether_the_step_or_the_rules_made_it() {
+    let spoilt = Switches { nan: true, ..Switches::default() };
+    let error = check_determinism::<Toy>(&spoilt, 1, 60, 1).unwrap_err().to_string();
+    assert!(error.contains("entity 0 had a NaN") && error.contains("at: Vec2(NaN"), "{error}");
+
+    let mut lab = lab_with(Switches::default(), |_| {});
+    lab.add(holding(Link::PERFECT, RIGHT)).unwrap();
+    lab.run(seconds(1.0));
+    assert_eq!(lab.world().first_nan(), None);
+    lab.edit(|world| {
+        world.entities_mut().for_each(|entity| {
+            if let Piece::Pawn(pawn) = &mut entity.state {
+                pawn.aim = f32::NAN;
+            }
+        })
+    });
+    lab.run(seconds(0.1));
+    assert!(lab.world().first_nan().unwrap().contains("aim: NaN"));
 }
 
 #[test]
@@ -209,7 +243,10 @@ fn input_delay_shortens_replays_and_loses_no_effect() {
         lab.edit(move |world| change(world, me, |pawn| pawn.at.y += 1.0));
         lab.run(seconds(1.0));
         let notices = lab.notices(me);
-        assert_eq!(notices.iter().filter(|notice| matches!(notice, Notice::Effect(..))).count(), 1);
+        assert_eq!(
+            notices.iter().filter(|notice| matches!(notice, Notice::Effect { .. })).count(),
+            1
+        );
         assert_eq!(lab.summary().clients.corrections.desync, 0);
         corrections(notices).last().unwrap().replayed
     };

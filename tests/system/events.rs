@@ -75,7 +75,7 @@ fn an_event_waits_for_the_drawn_moment_to_reach_its_tick() {
         let stamp = (0..60).find_map(|_| {
             lab.step();
             lab.notices(me).into_iter().find_map(|notice| {
-                if let Notice::Event(tick, _) = notice { Some(tick) } else { None }
+                if let Notice::Event { tick, .. } = notice { Some(tick) } else { None }
             })
         });
         let early = sent - lab.client(me).unwrap().drawn_moment().unwrap().0;

@@ -87,7 +87,7 @@ fn run(seed: u64) {
     let (mut rng, calm) = (Rng::new(seed), Rc::new(Cell::new(false)));
     let mut lab =
         lab_with(Switches { bumping: true, grid: Some((1.5, 3)), ..Switches::default() }, |room| {
-            (room.seed, room.tick_rate) = (seed, pick(&mut rng, &[20, 60, 60, 128]));
+            (room.seed, room.tick_rate) = (Some(seed), pick(&mut rng, &[20, 60, 60, 128]));
             room.snapshot_rate = pick(&mut rng, &[None, None, Some(10)]);
             (room.start_tick, room.view_distance) =
                 (Tick(pick(&mut rng, &[0, u32::MAX - 300])), pick(&mut rng, &[None, Some(4.0)]));

@@ -53,7 +53,7 @@ fn what_is_decoded_is_what_the_server_had_under_any_loss_reordering_and_duplicat
         };
         let (up, down) = (link(), link());
         let mut lab = lab_with(Switches::default(), |room| {
-            (room.seed, room.snapshot_rate) = (seed, Some([60, 20][seed as usize % 2]))
+            (room.seed, room.snapshot_rate) = (Some(seed), Some([60, 20][seed as usize % 2]))
         });
         let me = lab.add(holding(Link::PERFECT, Pad::default())).unwrap();
         lab.run(seconds(1.0));

@@ -15,7 +15,7 @@ fn shown(notices: &[Notice<Toy>], sound: Sound) -> (usize, usize) {
     let ids: Vec<_> = notices
         .iter()
         .filter_map(|notice| match notice {
-            Notice::Effect(id, _, effect) if *effect == sound => Some(*id),
+            Notice::Effect { id, effect, .. } if *effect == sound => Some(*id),
             _ => None,
         })
         .collect();

@@ -1,5 +1,6 @@
 //! Recordings play, seek and verify, and say where they are damaged.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use foretick::*;
 use foretick_proto::replay::{Head, RecordedTick, ReplayWriter};
 use foretick_proto::snapshot::Identity;
 
-use crate::sockets::{join, play, serve_with, until};
+use crate::sockets::{connect, join, play, serve_with, until};
 use crate::toy::*;
 
 /// Recorded with format version 1. Every later release must open it, so never replace it.
@@ -100,6 +101,33 @@ fn a_recording_that_fails_does_not_stop_the_match() {
     play(&mut client, RIGHT, |client| client.stats().metres > 3.0);
     drop(client);
     until(|| server.stats().rooms == 0);
+}
+
+#[test]
+fn each_room_has_its_name_and_luck_of_its_own_unless_a_seed_is_given() {
+    let heads = |seed| {
+        let folder = tempfile::tempdir().unwrap();
+        let server = serve_with(Switches::default(), |settings| {
+            (settings.record, settings.room.seed) = (Some(folder.path().into()), seed)
+        });
+        for room in ["a", "b"] {
+            let mut client = connect::<Toy>(&server, |to| to.room = room.into()).unwrap();
+            play(&mut client, RIGHT, |client| client.stats().metres > 0.1);
+        }
+        server.stop();
+        let head = |file: std::fs::DirEntry| {
+            let head =
+                Replay::open(std::fs::read(file.path()).unwrap()).unwrap().recorded().0.clone();
+            (head.room, head.seed)
+        };
+        folder.path().read_dir().unwrap().flatten().map(head).collect::<BTreeMap<_, _>>()
+    };
+    let (free, fixed) = (heads(None), heads(Some(7)));
+    assert!(free["a"] != free["b"] && (fixed["a"], fixed["b"]) == (7, 7));
+    assert_eq!(
+        lab_with(Switches::default(), |room| room.name = "duel".into()).world().room(),
+        "duel"
+    );
 }
 
 #[test]

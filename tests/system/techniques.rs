@@ -42,7 +42,8 @@ fn without_prediction_a_move_and_its_effect_wait_for_the_server() {
             let since = lab.now().as_secs_f64() - 5.1;
             let drawn = find(lab.scene(ME).unwrap().entities(), ME).unwrap();
             moved = moved.or((drawn.at.x > 0.0).then_some(since));
-            let tapped = lab.notices(ME).iter().any(|notice| matches!(notice, Notice::Effect(..)));
+            let tapped =
+                lab.notices(ME).iter().any(|notice| matches!(notice, Notice::Effect { .. }));
             heard = heard.or(tapped.then_some(since));
         }
         assert!(longest_stride(&trail(&mut lab, ME)) < 0.25);

@@ -91,6 +91,10 @@ pub enum Word {
 pub struct Switches {
     /// The step reads a counter of its own calls.
     pub hidden_state: bool,
+    /// It does so only while it is bumping.
+    pub hidden_in_contact: bool,
+    /// The step divides zero by zero.
+    pub nan: bool,
     /// The rules remove every bolt.
     pub refuse_bolts: bool,
     /// Pawns that touch push each other apart, in the step.
@@ -215,10 +219,16 @@ impl Toy {
                 .iter()
                 .map(|other| (pawn.at - place(other)).normalize_or(Vec2::X) * 0.05)
                 .sum::<Vec2>();
+            if self.switches.hidden_in_contact && !others.is_empty() {
+                pawn.at.y += (self.calls.fetch_add(1, Ordering::Relaxed) % 3) as f32 * 0.01;
+            }
         }
         (pawn.at, pawn.aim) = (pawn.at + input.stick * SPEED * step.dt, input.aim);
         if self.switches.hidden_state && self.calls.fetch_add(1, Ordering::Relaxed) % 50 == 49 {
             pawn.at.y += 0.25;
+        }
+        if self.switches.nan {
+            pawn.at.x = f32::NAN;
         }
         if pawn.stunned {
             return;
@@ -271,7 +281,7 @@ pub fn change(world: &mut World<Toy>, player: PlayerId, change: impl FnOnce(&mut
 
 pub fn teleport(world: &mut World<Toy>, player: PlayerId, to: Vec2) {
     change(world, player, |pawn| pawn.at = to);
-    world.get_mut(world.entity_of(player).unwrap().id()).unwrap().teleported();
+    world.get_mut(world.entity_of(player).unwrap().id()).unwrap().mark_teleported();
 }
 
 pub fn seconds(seconds: f64) -> Duration {
@@ -328,7 +338,9 @@ pub fn corrections<G: Game>(notices: impl IntoIterator<Item = Notice<G>>) -> Vec
 pub fn words(notices: impl IntoIterator<Item = Notice<Toy>>) -> Vec<Word> {
     notices
         .into_iter()
-        .filter_map(|notice| if let Notice::Event(_, word) = notice { Some(word) } else { None })
+        .filter_map(
+            |notice| if let Notice::Event { event: word, .. } = notice { Some(word) } else { None },
+        )
         .collect()
 }
 

@@ -14,11 +14,11 @@ export type Sparse<T> = T extends object ? { [Key in keyof T]?: Sparse<T[Key]> }
 
 export type Point = [x: number, y: number, z: number];
 
-/** One thing in the world. `life` changes when it is teleported. */
+/** One thing in the world. `teleports` counts its jumps, and wraps. */
 export type Entity<G extends GameTypes> = {
   id: number;
   player: number | null;
-  life: number;
+  teleports: number;
 } & G["State"];
 
 /** The entities that the player predicts, exactly as they were after a tick. */

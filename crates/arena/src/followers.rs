@@ -59,7 +59,7 @@ impl Arena {
         let candidates = others.filter_map(|entity| {
             entity.player().filter(|&player| player != shot.player)?;
             let (shape, rewound) = self.shape(&entity.state)?;
-            let now = world.get(entity.id()).filter(|now| now.life() == entity.life());
+            let now = world.get(entity.id()).filter(|now| now.teleports() == entity.teleports());
             let present = now.and_then(|now| self.shape(&now.state)).map(|(_, pose)| pose);
             Some(Target { hit: shot.victim() == Some(entity.id()), shape, rewound, present })
         });

@@ -201,7 +201,7 @@ impl Arena {
         let feet = self.spawn(world.rng.below(self.setup.spawns.len()));
         if let Some(entity) = world.get_mut(id) {
             entity.state = Thing::Fighter(Fighter { score, ..Fighter::at(feet) });
-            entity.teleported();
+            entity.mark_teleported();
         }
     }
 

@@ -211,7 +211,7 @@ impl Arena {
                 }
                 if self.has_fallen(body.position) {
                     *body = BodyState::at(*start);
-                    entity.teleported();
+                    entity.mark_teleported();
                 }
             }
             Thing::Fighter(_) | Thing::Platform { .. } => {}
@@ -226,7 +226,7 @@ impl Arena {
         company: &Company,
         step: &mut Step<Self>,
     ) -> ArrayVec<Push, 4> {
-        let (id, life, dt) = (entity.id(), entity.life(), step.dt);
+        let (id, life, dt) = (entity.id(), entity.teleports(), step.dt);
         let (Some(input), Thing::Fighter(fighter)) = (step.input(entity), &mut entity.state) else {
             return ArrayVec::new();
         };
@@ -258,7 +258,7 @@ impl Arena {
         }
         if self.has_fallen(body.position) {
             fighter.body = PlayerState::at(self.spawn(short(id) as usize + usize::from(life)));
-            entity.teleported();
+            entity.mark_teleported();
         }
         report.pushes().iter().copied().take(4).collect()
     }

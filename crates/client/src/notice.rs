@@ -14,10 +14,26 @@ pub struct EffectId(pub(crate) u64);
 /// Something that has happened on a client.
 #[non_exhaustive]
 pub enum Notice<G: Game> {
-    /// An event from the server, and the tick that sent it.
-    Event(Tick, G::Event),
+    /// An event from the server.
+    #[non_exhaustive]
+    Event {
+        /// The tick that sent it.
+        tick: Tick,
+        /// What the rules sent.
+        event: G::Event,
+    },
     /// A predicted entity has raised an effect. It comes once, however often its tick is replayed.
-    Effect(EffectId, EntityId, G::Effect),
+    #[non_exhaustive]
+    Effect {
+        /// What [`Notice::Cancelled`] would call it.
+        id: EffectId,
+        /// The tick that raised it.
+        tick: Tick,
+        /// The entity that raised it.
+        by: EntityId,
+        /// What the step raised.
+        effect: G::Effect,
+    },
     /// That effect has turned out not to have happened.
     Cancelled(EffectId),
     /// The player's step has fired a shot, and this is what it hit in the world as drawn.
@@ -30,9 +46,9 @@ pub enum Notice<G: Game> {
 impl<G: Game> fmt::Debug for Notice<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Event(tick, event) => f.debug_tuple("Event").field(tick).field(event).finish(),
-            Self::Effect(id, by, effect) => {
-                f.debug_tuple("Effect").field(id).field(by).field(effect).finish()
+            Self::Event { tick, event } => write!(f, "Event({tick:?}, {event:?})"),
+            Self::Effect { id, tick, by, effect } => {
+                write!(f, "Effect({id:?}, {tick:?}, {by:?}, {effect:?})")
             }
             Self::Cancelled(id) => f.debug_tuple("Cancelled").field(id).finish(),
             Self::Shot(shot) => shot.fmt(f),

@@ -182,6 +182,9 @@ fn whole(name: &Ident, kinds: &[Kind]) -> TokenStream {
 fn nested_struct(name: &Ident, Kind { describe, .. }: &Kind) -> TokenStream {
     quote! {
         #[automatically_derived]
+        impl ::foretick::derive::Struct for #name {}
+
+        #[automatically_derived]
         #[allow(unused_variables)]
         impl ::foretick::derive::Field for #name {
             const LANES: usize = <Self as ::foretick::Replicate>::MOST_LANES;

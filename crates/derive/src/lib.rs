@@ -9,6 +9,8 @@ mod stand_in;
 use proc_macro::TokenStream;
 
 /// Declares how each field of a struct or an enum is replicated, with `#[net(...)]`.
+///
+/// The page of [the trait](trait.Replicate.html) lists the keys, and the types that a field can have.
 #[proc_macro_derive(Replicate, attributes(net))]
 pub fn derive_replicate(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input as syn::DeriveInput);

@@ -25,6 +25,8 @@ pub fn implementations(input: &DeriveInput) -> TokenStream {
             fn position(&self) -> ::core::option::Option<::foretick::glam::DVec3> #never
         }
 
+        impl #parameters ::foretick::derive::Struct for #name #arguments #bounds {}
+
         impl #parameters ::foretick::derive::Field for #name #arguments #bounds {
             const LANES: usize = 0;
             fn describe(_: &str, _: ::foretick::derive::Spec, _: &mut #lanes) {}

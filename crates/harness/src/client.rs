@@ -80,7 +80,7 @@ impl Match {
     /// Runs a tick at both ends, and leaves its snapshot on the way.
     fn tick(&mut self, fight: u8) {
         let due = self.room.next_due();
-        self.now += Duration::from_secs_f64(self.player.session.dt() * self.rate);
+        self.now += Duration::from_secs_f64(self.player.session.tick_seconds() * self.rate);
         if let Some(packet) = self.player.frame(self.now, fight) {
             let (header, _) = inputs::decode(&packet, self.room.world().tick())
                 .expect("a client's packet decodes, whatever it has been told");

@@ -91,7 +91,7 @@ fn look(replay: &Replay) -> Vec<(u64, Vec<u64>)> {
     replay.scene::<Thing>().entities().iter().for_each(|entity| assert_drawable(&entity.state));
     replay.events::<Event>().for_each(drop);
     let bits = |fields: &[(&str, f64)]| fields.iter().map(|field| field.1.to_bits()).collect();
-    replay.fields().map(|entity| (entity.id().0, bits(&entity.state.1))).collect()
+    replay.fields().map(|entity| (entity.id().0, bits(&entity.state.values))).collect()
 }
 
 /// Takes the blocks of a file. Returns whether it was simulated again with the same result.

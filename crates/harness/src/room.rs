@@ -167,7 +167,8 @@ impl Match {
 
     /// Where nothing else can throw a fighter, no input moves it faster than a run.
     fn assert_no_faster(&self, before: &Entity<Thing>) {
-        let now = self.room.world().get(before.id()).filter(|now| now.life() == before.life());
+        let now =
+            self.room.world().get(before.id()).filter(|now| now.teleports() == before.teleports());
         if let (Mode::Free, Thing::Fighter(before), Some(Thing::Fighter(now))) =
             (self.game.setup().mode, before.state, now.map(|now| now.state))
         {

@@ -61,9 +61,10 @@ impl<G: Game> Lab<G> {
     pub fn new(setup: &G::Setup, settings: RoomSettings) -> Result<Self, LabError> {
         let setup = PackedSetup::pack::<G>(setup).map_err(refused)?;
         let build = || setup.build::<G>().map(Arc::new).map_err(refused);
+        let seed = settings.seed.unwrap_or(0);
         Ok(Self {
-            seed: settings.seed,
-            rng: Rng::new(settings.seed).fork(),
+            seed,
+            rng: Rng::new(seed).fork(),
             dt: settings.check().map_err(refused)?.dt(),
             room: Room::new(build()?, settings, Duration::ZERO).map_err(refused)?,
             game: build()?,

@@ -2,7 +2,7 @@
 
 mod clock;
 mod conditions;
-mod hidden_state;
+mod determinism;
 mod lab;
 mod meter;
 mod peer;
@@ -11,7 +11,7 @@ mod summary;
 mod trace;
 mod wire;
 
-pub use hidden_state::check_replays;
+pub use determinism::check_determinism;
 pub use lab::{Lab, LabError};
 pub use peer::Peer;
 pub use summary::Summary;

@@ -50,7 +50,6 @@ impl PackedInput {
     #[inline]
     pub fn pack<I: Replicate>(input: &I) -> Self {
         const {
-            assert!(I::KINDS == 1, "a game's Input must be a struct");
             assert!(I::MOST_LANES <= MAX_INPUT_LANES, "a game's Input may hold at most 24 numbers");
         }
         let mut packed = Self::default();

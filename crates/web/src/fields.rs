@@ -175,7 +175,7 @@ impl<T: Replicate> Serialize for Drawn<'_, T> {
         let mut map = out.serialize_map(None)?;
         map.serialize_entry("id", &entity.id())?;
         map.serialize_entry("player", &entity.player())?;
-        map.serialize_entry("life", &entity.life())?;
+        map.serialize_entry("teleports", &entity.teleports())?;
         map.serialize_entry("kind", &kind.name)?;
         map.serialize_entry("state", &Filled(node, &kind.lanes, &values))?;
         map.end()
@@ -221,7 +221,7 @@ mod tests {
         let drawn = json!(Fields::new().entities(&entities));
         assert_eq!(
             drawn[0],
-            json!({"id": 5, "player": 2, "life": 1, "kind": "Held", "state": text})
+            json!({"id": 5, "player": 2, "teleports": 1, "kind": "Held", "state": text})
         );
         let states = [1, 2, 3].map(|at| drawn[at]["state"].clone());
         assert_eq!(states, [json!(7.0), json!({"0": 1.0, "1": false}), json!({})]);

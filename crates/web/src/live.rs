@@ -133,10 +133,10 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
 
     fn notice(&self, notice: Notice<G>) -> serde_json::Result<Option<Value>> {
         Ok(Some(match notice {
-            Notice::Event(tick, event) => {
+            Notice::Event { tick, event, .. } => {
                 json!({"type": "event", "tick": tick, "event": serde_json::to_value(event)?})
             }
-            Notice::Effect(id, entity, effect) => {
+            Notice::Effect { id, by: entity, effect, .. } => {
                 let effect = serde_json::to_value(self.extension.effect(&effect))?;
                 json!({"type": "effect", "id": id, "entity": entity, "effect": effect})
             }
@@ -175,7 +175,7 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
         let packed = self.driver.setup.0.as_ref().ok_or("the server sent no setup")?;
         let setup = packed.unpack::<G>().map_err(|error| error.to_string())?;
         // A tuple, since a large level would take ten times its size as a `Value`.
-        reply((session.player(), session.dt(), setup))
+        reply((session.player(), session.tick_seconds(), setup))
     }
 }
 
@@ -214,7 +214,7 @@ impl<G: Game, E: Extension<G>> Core for Live<G, E> {
                 let session =
                     self.driver.session.as_ref().ok_or("the client has not joined yet")?;
                 let player = Some((session.player(), &self.driver.input));
-                let (game, dt) = (&**session.game(), session.dt() as f32);
+                let (game, dt) = (&**session.game(), session.dt());
                 let view = View { game, scene: &self.scene, player, dt };
                 return reply(self.extension.answer(question, view));
             }

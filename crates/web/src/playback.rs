@@ -66,9 +66,10 @@ impl<G: Game, E: Extension<G>> Playback<G, E> {
         let events = self.seek(moment.ceil() as u64).map_err(|error| error.to_string())?;
         let [before, after] = &self.worlds;
         let blended = after.entities().iter().cloned().map(|mut entity| {
-            let (life, number) = (entity.life(), entity.state.kind());
+            let (life, number) = (entity.teleports(), entity.state.kind());
             let earlier = before.get(entity.id());
-            if let Some(earlier) = earlier.filter(|e| (e.life(), e.state.kind()) == (life, number))
+            if let Some(earlier) =
+                earlier.filter(|e| (e.teleports(), e.state.kind()) == (life, number))
             {
                 let [mut way, mut lanes] = [&earlier.state, &entity.state].map(Fields::lanes);
                 let kind = &self.state.schema.kinds[number];

@@ -24,9 +24,9 @@ pub(super) struct HostFlags {
     /// Write a replay of each match to this folder
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
-    /// The seed of the game's random numbers
-    #[arg(long, value_name = "K", default_value_t = 1)]
-    seed: u64,
+    /// The seed of the game's random numbers, for every room [default: a random one for each]
+    #[arg(long, value_name = "K")]
+    seed: Option<u64>,
     #[command(flatten)]
     access: AccessFlags,
     #[command(flatten)]

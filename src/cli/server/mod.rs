@@ -46,7 +46,7 @@ pub(super) struct Serve<Flags: Args> {
     json: bool,
     #[command(flatten)]
     host: HostFlags,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Game")]
     game: Flags,
     #[command(flatten)]
     room: RoomFlags,

@@ -24,7 +24,7 @@ export class Match implements Show {
   readonly #graphs = new Graphs();
   readonly #chat = find("chat", HTMLInputElement);
   readonly #sampler: ReturnType<typeof setInterval>;
-  #life: number | undefined;
+  #teleports: number | undefined;
 
   constructor(theatre: Theatre, client: Client<Arena>) {
     const { stage, panel, controls } = (this.#theatre = theatre);
@@ -127,8 +127,8 @@ export class Match implements Show {
     const me = fighterOf(entities, focus);
     for (const name of ["ghost", "capsule", "rewind"] as const) overlays[name].visible = !!me && panel.isOn(name);
     if (!me) return;
-    if (me.life !== this.#life) this.#faceTheMiddle(me.state.body.position);
-    this.#life = me.life;
+    if (me.teleports !== this.#teleports) this.#faceTheMiddle(me.state.body.position);
+    this.#teleports = me.teleports;
     if (overlays.ghost.visible) overlays.ghost.follow(client.confirmed().entities);
     if (overlays.capsule.visible) overlays.capsule.follow(me, feel(client), client.dt);
     const flying = entities.some(({ kind, player }) => kind === "Drone" && player === focus);

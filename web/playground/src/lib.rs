@@ -44,14 +44,14 @@ struct Stagehand {
 impl Stagehand {
     fn animate(&mut self, view: &View<'_, Arena>, frame: Duration, blocks: usize) -> Value {
         self.fighters
-            .retain(|&id, old| view.scene.get(id).is_some_and(|new| new.life() == old.life));
+            .retain(|&id, old| view.scene.get(id).is_some_and(|new| new.teleports() == old.life));
         let poses = view.scene.entities().iter().filter_map(|entity| {
             let Thing::Fighter(fighter) = entity.state else { return None };
             let mut springs = SpringSettings::default();
             (springs.stiffness, springs.damping) = (220.0, 13.0);
             (springs.inertia, springs.block_height) = (0.4, 0.17);
             let carriage = self.fighters.entry(entity.id()).or_insert_with(|| Carriage {
-                life: entity.life(),
+                life: entity.teleports(),
                 position: fighter.body.position,
                 facing: Facing::new(FacingSettings::default(), fighter.body.yaw),
                 stack: SpringStack::new(springs, 0),

@@ -132,7 +132,13 @@ impl<G: Game> Session<G> {
     }
 
     /// The length of a tick, in seconds.
-    pub fn dt(&self) -> f64 {
+    pub fn dt(&self) -> f32 {
+        self.tick_seconds() as f32
+    }
+
+    /// The same, for clocks.
+    #[doc(hidden)]
+    pub fn tick_seconds(&self) -> f64 {
         self.welcome.pace.dt()
     }
 
@@ -208,8 +214,8 @@ impl<G: Game> Session<G> {
         self.reconcile(seconds);
         let due = self.clock.advance(seconds, std::mem::take(&mut self.punctual));
         if !due.is_empty() && !self.welcome.spectator && self.status.is_some() {
-            let usual =
-                (self.clock.round_trip() + self.clock.margin() + BLIND).min(FURTHEST) / self.dt();
+            let usual = (self.clock.round_trip() + self.clock.margin() + BLIND).min(FURTHEST)
+                / self.tick_seconds();
             let ahead =
                 (usual as i64 + i64::from(self.welcome.pace.interval.get())).min(MAX_AHEAD.into());
             let last = self.prediction.confirmed + ahead;
@@ -292,7 +298,8 @@ impl<G: Game> Session<G> {
         let (tick, share) =
             if waiting { (*newest, 1.0) } else { (tick, (position - tick as f64).clamp(0.0, 1.0)) };
         // A rewind between two frames compares both ways of drawing an entity at one instant.
-        let later = self.view_clock.moment + (now - self.drawn_at).min(clock::JUMP) / self.dt();
+        let later =
+            self.view_clock.moment + (now - self.drawn_at).min(clock::JUMP) / self.tick_seconds();
         let drawn =
             self.drawn.map(|claim| if now > self.drawn_at { self.claim(later) } else { claim });
         let moment = drawn.map(|claim| self.tracks.moment(claim));
@@ -341,7 +348,7 @@ impl<G: Game> Session<G> {
     /// Has the game's bot choose an input, from what this client knows.
     #[doc(hidden)]
     pub fn think(&mut self, brain: &mut G::Brain, rng: &mut Rng) -> G::Input {
-        let (mut scene, dt) = (std::mem::take(&mut self.scene), self.dt() as f32);
+        let (mut scene, dt) = (std::mem::take(&mut self.scene), self.dt());
         let draw = |scene: &mut _| self.compose(scene);
         let input = self.game().bot(
             brain,
@@ -368,7 +375,7 @@ impl<G: Game> Session<G> {
         let predicted =
             self.prediction.effects.take(shown.map_or(i64::MAX, |at| self.tracks.unwrap(at.tick)));
         predicted.or_else(|| {
-            self.events.pop_front_if(reached).map(|(tick, event)| Notice::Event(tick, event))
+            self.events.pop_front_if(reached).map(|(tick, event)| Notice::Event { tick, event })
         })
     }
 }

@@ -116,7 +116,7 @@ impl<G: Game> Prediction<G> {
 
             for (by, effect) in stepper.effects.drain(..) {
                 effects.raise(Some((by, std::mem::discriminant(&effect))), self.tick, |id| {
-                    Notice::Effect(id, by, effect)
+                    Notice::Effect { id, tick: short(self.tick), by, effect }
                 });
             }
             for &ray in &stepper.rays {
@@ -195,7 +195,8 @@ impl<G: Game> Prediction<G> {
         let (mut kept, mut cause) = (truth.clone(), None);
         if let Some(predicted) = self.set(tick.min(self.tick)) {
             for entity in &mut kept.entities {
-                if let Some(ours) = predicted.get(entity.id()).filter(|e| e.life() == entity.life())
+                if let Some(ours) =
+                    predicted.get(entity.id()).filter(|e| e.teleports() == entity.teleports())
                 {
                     entity.clone_from(ours);
                 }
@@ -260,7 +261,7 @@ impl<G: Game> Prediction<G> {
             _ => return None,
         };
         let apart = pairs().filter_map(|(ours, theirs)| {
-            let theirs = theirs.filter(|theirs| theirs.life() == ours.life())?;
+            let theirs = theirs.filter(|theirs| theirs.teleports() == ours.teleports())?;
             Some(ours.state.position()?.distance(theirs.state.position()?))
         });
         Some(Correction {

@@ -143,12 +143,14 @@ impl<G: Game> Session<G> {
     fn count_progress(&mut self, tick: i64, truth: &Set<G::State>) {
         let own = truth.entities.iter().find(|entity| entity.player() == Some(self.welcome.player));
         let stride = own.and_then(|now| {
-            let before = self.truth.get(now.id()).filter(|before| before.life() == now.life())?;
+            let before =
+                self.truth.get(now.id()).filter(|before| before.teleports() == now.teleports())?;
             Some((now.state.position()? - before.state.position()?).with_y(0.0).length())
         });
         if let Some(stride) = stride {
             self.stats.metres += stride;
-            self.stats.confirmed_seconds += (tick - self.prediction.confirmed) as f64 * self.dt();
+            self.stats.confirmed_seconds +=
+                (tick - self.prediction.confirmed) as f64 * self.tick_seconds();
         }
     }
 }

@@ -19,7 +19,7 @@ pub struct Place {
 
 impl Place {
     pub fn of<S: Replicate>(entity: &Entity<S>) -> Option<Self> {
-        Some(Self { at: entity.state.position()?, life: (entity.id(), entity.life()) })
+        Some(Self { at: entity.state.position()?, life: (entity.id(), entity.teleports()) })
     }
 }
 

@@ -13,7 +13,7 @@ use foretick_shared_sim::replicate::Schema;
 use foretick_shared_sim::{Audience, EntityId, PlayerId, Tick};
 use serde::{Deserialize, Serialize};
 
-pub use self::reader::{Replay, ReplayError};
+pub use self::reader::{Fields, Replay, ReplayError};
 pub use self::writer::ReplayWriter;
 use crate::control::{Build, Pace};
 use crate::snapshot::Identity;
@@ -27,13 +27,14 @@ const MAGIC: &[u8; 16] = b"foretick replay\n";
 pub struct Head {
     /// The game that played it.
     pub build: Build,
-
     /// The room's rates.
     pub pace: Pace,
     /// The tick before the first.
     pub start: Tick,
     /// The seed of the world's random numbers.
     pub seed: u64,
+    /// The room's name.
+    pub room: String,
     /// What the lanes of inputs mean.
     pub input: Schema,
     /// What the lanes of entities mean.

@@ -54,6 +54,16 @@ struct Index {
     key: bool,
 }
 
+/// An entity's state, as a replay holds it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Fields<'a> {
+    /// The name of its struct or its variant.
+    pub kind: &'a str,
+    /// The name and the value of each number in it. A fieldless enum is its variant's number.
+    pub values: Vec<(&'a str, f64)>,
+}
+
 /// A recorded match. It starts before its first tick.
 pub struct Replay {
     bytes: Vec<u8>,
@@ -222,9 +232,8 @@ impl Replay {
         Ok(())
     }
 
-    /// Each entity at this tick, with the name of its kind and each field's name and value. It
-    /// needs nothing of the game.
-    pub fn fields(&self) -> impl Iterator<Item = Entity<(&str, Vec<(&str, f64)>)>> {
+    /// Each entity at this tick, by its names. It needs nothing of the game.
+    pub fn fields(&self) -> impl Iterator<Item = Entity<Fields<'_>>> {
         self.world.values().filter_map(|(identity, lanes)| {
             let kind = self.head.state.kinds.get(usize::from(identity.kind))?;
             let fields = kind
@@ -232,7 +241,7 @@ impl Replay {
                 .iter()
                 .zip(lanes)
                 .map(|(lane, &steps)| (lane.name.as_str(), f64::from(steps) * lane.unit));
-            Some(identity.entity((kind.name.as_str(), fields.collect())))
+            Some(identity.entity(Fields { kind: &kind.name, values: fields.collect() }))
         })
     }
 
@@ -241,8 +250,8 @@ impl Replay {
     pub fn scene<S: Replicate>(&self) -> Scene<S> {
         let (schema, mut scene) = (Schema::of::<S>(), Scene::default());
         let only = schema.kinds.len() == 1 && self.head.state.kinds.len() == 1;
-        let convert = |entity: Entity<(&str, Vec<(&str, f64)>)>| {
-            let (name, fields) = &entity.state;
+        let convert = |entity: Entity<Fields<'_>>| {
+            let Fields { kind: name, values: fields } = &entity.state;
             let kind = schema.kinds.iter().position(|kind| only || kind.name == *name)?;
             let value = |name: &str| {
                 fields.iter().find(|field| field.0 == name).map_or(0.0, |field| field.1)
@@ -252,7 +261,7 @@ impl Replay {
             Some(Entity::new(
                 entity.id(),
                 entity.player(),
-                entity.life(),
+                entity.teleports(),
                 unpack_from(kind, &lanes),
             ))
         };
@@ -266,7 +275,7 @@ impl Replay {
             .outcome
             .events
             .iter()
-            .filter_map(|(audience, event)| Some((*audience, control::parse(event).ok()?)))
+            .filter_map(|(audience, event)| Some((audience.clone(), control::parse(event).ok()?)))
     }
 
     /// What the match began with, and this tick in full.

@@ -33,7 +33,7 @@ impl Identity {
             id: entity.id(),
             player: entity.player(),
             kind: entity.state.kind() as u8,
-            life: entity.life(),
+            life: entity.teleports(),
         }
     }
 

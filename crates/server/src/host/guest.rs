@@ -7,7 +7,6 @@ use foretick_proto::control::{
 };
 use foretick_proto::ledger::Ledger;
 use foretick_shared_sim::{Game, PlayerId};
-use ring::rand::{SystemRandom, generate};
 
 use super::gate::Place;
 use super::line::{Desk, Line};
@@ -36,12 +35,6 @@ pub struct Guest {
 }
 
 /// A secret for a new seat.
-pub fn new_ticket() -> Result<Ticket, Farewell> {
-    let bytes = generate(&SystemRandom::new());
-    let failed = |_| Reason::RoomFailed.because("the server's system gives no random numbers");
-    Ok(Ticket(bytes.map_err(failed)?.expose()))
-}
-
 impl Guest {
     /// Gives the client its ticket. The room's welcome is to follow.
     pub fn new(

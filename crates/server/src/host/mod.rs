@@ -31,6 +31,7 @@ use foretick_proto::ledger::Ledger;
 use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::Game;
 use foretick_transport::{Fingerprint, Keyring};
+use ring::rand::{SecureRandom, SystemRandom};
 
 use self::exchange::Exchange;
 use self::gate::Places;
@@ -193,6 +194,13 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.halt();
     }
+}
+
+fn random<const N: usize>() -> Result<[u8; N], Farewell> {
+    let mut bytes = [0; N];
+    let failed = |_| Reason::RoomFailed.because("the server's system gives no random numbers");
+    SystemRandom::new().fill(&mut bytes).map_err(failed)?;
+    Ok(bytes)
 }
 
 fn shutting_down() -> Farewell {

@@ -122,6 +122,7 @@ mod tests {
             pace: crate::RoomSettings::default().check().unwrap(),
             start: Default::default(),
             seed: 0,
+            room: String::new(),
             input: Schema::of::<()>(),
             state: Schema::of::<()>(),
             setup: Vec::new(),

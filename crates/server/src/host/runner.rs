@@ -10,7 +10,7 @@ use super::pulse::Pulse;
 use super::recorder::Recorder;
 use super::rooms::Door;
 use super::seating::Seating;
-use super::{Host, lock, shutting_down};
+use super::{Host, lock, random, shutting_down};
 use crate::{Room, RoomStats};
 
 /// The longest sleep. At a low tick rate, QUIC's acks and timers cannot wait for the next tick.
@@ -30,6 +30,7 @@ pub struct Runner<'a, G: Game> {
     sampled: (Duration, usize),
     /// When the load was last judged, and the counts then.
     warned: Option<(Duration, RoomStats)>,
+    told_of_nan: bool,
 }
 
 impl<'a, G: Game> Runner<'a, G> {
@@ -44,13 +45,20 @@ impl<'a, G: Game> Runner<'a, G> {
             reported: Default::default(),
             sampled: Default::default(),
             warned: None,
+            told_of_nan: false,
         }
     }
 
     /// Runs the match. Returns the reason to give its clients, or `None` if they have all left.
     pub fn run(&mut self, name: &str, door: &Door, pulse: &Pulse) -> Option<Farewell> {
         let (host, start) = (self.host, self.seating.start);
-        let room = Room::new(host.game.clone(), host.settings.room.clone(), start.elapsed());
+        let mut settings = host.settings.room.clone();
+        let seed = match settings.seed.map_or_else(|| random().map(u64::from_le_bytes), Ok) {
+            Ok(seed) => seed,
+            Err(farewell) => return Some(farewell),
+        };
+        (settings.seed, settings.name) = (Some(seed), name.into());
+        let room = Room::new(host.game.clone(), settings, start.elapsed());
         let mut room = room.expect("the settings were checked when the server started");
         if let Some(folder) = &host.settings.record {
             self.recorder = Recorder::start(folder, name, room.start_recording(&host.setup));
@@ -110,6 +118,10 @@ impl<'a, G: Game> Runner<'a, G> {
         let seats = [false, true].map(|spectators| room.count(spectators));
         let (before, seats_before) = std::mem::replace(&mut self.reported, (counts, seats));
         self.warn_of_overload(now, counts);
+        if let Some(nan) = room.world().first_nan().filter(|_| !self.told_of_nan) {
+            tracing::warn!("{nan}");
+            self.told_of_nan = true;
+        }
         metrics.tick_seconds.observe((now - began).as_secs_f64());
         if now >= self.sampled.0 + SAMPLE_GAP {
             room.links().for_each(|(rtt, loss)| metrics.sample_link(rtt, loss));

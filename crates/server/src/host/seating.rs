@@ -5,12 +5,12 @@ use std::time::Instant;
 use foretick_proto::control::{Farewell, Hello, Reason, Resume, Ticket};
 use foretick_shared_sim::{Game, PlayerId};
 
-use super::Host;
 use super::courier::Courier;
 use super::gate::Place;
-use super::guest::{Guest, new_ticket};
+use super::guest::Guest;
 use super::line::{Desk, Line};
 use super::rooms::{Arrival, Claim};
+use super::{Host, random};
 use crate::{Output, Room};
 
 /// With more guests than this, a second thread for sending is worth waking.
@@ -71,7 +71,7 @@ impl<'a, G: Game> Seating<'a, G> {
         hello: &Hello,
         welcome: &mut Vec<Vec<u8>>,
     ) -> Result<(PlayerId, Ticket), Farewell> {
-        let (ticket, now) = (new_ticket()?, self.start.elapsed());
+        let (ticket, now) = (Ticket(random()?), self.start.elapsed());
         let out = &mut |output: Output<'_>| {
             if let Output::Message(_, message) = output {
                 welcome.push(message.to_vec());

@@ -152,7 +152,7 @@ impl<S: Replicate> History<S> {
         let (mut exact, kind) = ([0; MAX_LANES], entity.state.kind());
         pack_into(&entity.state, &mut exact);
         self.row.fill(0);
-        self.row[0] = ALIVE | i32::from(entity.life()) << 8 | kind as i32;
+        self.row[0] = ALIVE | i32::from(entity.teleports()) << 8 | kind as i32;
         for (out, (at, lane)) in
             self.row[1..].iter_mut().zip(self.layout.schema.kinds[kind].public())
         {

@@ -29,8 +29,12 @@ pub struct RoomSettings {
     /// How far a shot may start from the server's place for its shooter, in metres, while a
     /// correction is on its way to that client. A cheat can use it too. The default is 2.
     pub max_muzzle_shift: f32,
-    /// The seed of [`World::rng`](foretick_shared_sim::World::rng). The default is 0.
-    pub seed: u64,
+    /// The seed of [`World::rng`](foretick_shared_sim::World::rng). By default a server gives each
+    /// room a random one, and the lab takes 0.
+    pub seed: Option<u64>,
+    /// What [`World::room`](foretick_shared_sim::World::room) says in the lab. A server puts each
+    /// room's own name here. The default is `main`.
+    pub name: String,
     /// The tick before the first. The default is 0.
     pub start_tick: Tick,
 }
@@ -45,7 +49,8 @@ impl Default for RoomSettings {
             view_distance: None,
             max_rewind: Duration::from_millis(500),
             max_muzzle_shift: 2.0,
-            seed: 0,
+            seed: None,
+            name: "main".into(),
             start_tick: Tick(0),
         }
     }

@@ -22,10 +22,10 @@ use super::rewind::Plan;
 pub fn head<G: Game>(settings: &RoomSettings, pace: Pace, setup: &PackedSetup) -> Head {
     Head {
         build: Build::of::<G>(),
-
         pace,
         start: settings.start_tick,
-        seed: settings.seed,
+        seed: settings.seed.unwrap_or(0),
+        room: settings.name.clone(),
         input: Schema::of::<G::Input>(),
         state: Schema::of::<G::State>(),
         setup: setup.bytes().to_vec(),
@@ -98,7 +98,7 @@ impl<S: Replicate> Tape<S> {
             simulation
                 .events()
                 .iter()
-                .filter_map(|(to, event)| Some((*to, control::encode_event(event).ok()?))),
+                .filter_map(|(to, event)| Some((to.clone(), control::encode_event(event).ok()?))),
         );
         self.tick.outcome = outcome;
         world.entities().clone_into(&mut self.before);
@@ -111,14 +111,14 @@ impl<S: Replicate> Tape<S> {
 /// At the first tick that differs, or if the replay is from another version of the game or of
 /// Foretick's simulation.
 pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
-    let Head { build, pace, start, seed, .. } = replay.recorded().0.clone();
+    let Head { build, pace, start, seed, room, .. } = replay.recorded().0.clone();
     if let Some(difference) = Build::of::<G>().difference(&build, "this program", "the file") {
         return Err(ReplayError::Unsuited(format!(
             "it plays, but cannot be simulated again, being of {difference}"
         )));
     }
     let game = Arc::new(G::new(replay.setup::<G>()?).map_err(ReplayError::Unsuited)?);
-    let mut simulation = Simulation::new(game, start, pace.tick_rate.get(), seed);
+    let mut simulation = Simulation::new(game, start, pace.tick_rate.get(), seed, &room);
     let (mut history, mut tape, layout) =
         (History::new(), Tape::new(), InputLayout::of::<G::Input>());
     for number in 1..=replay.ticks() {

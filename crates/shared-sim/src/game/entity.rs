@@ -79,12 +79,12 @@ impl<S> Entity<S> {
 
     /// Marks this tick's change as a jump: nothing is drawn, or shot, between the old place and
     /// the new.
-    pub fn teleported(&mut self) {
+    pub fn mark_teleported(&mut self) {
         self.life = self.life.wrapping_add(1);
     }
 
     /// Counts teleports, and wraps. When it changes, reset trails, springs and cameras.
-    pub fn life(&self) -> u8 {
+    pub fn teleports(&self) -> u8 {
         self.life
     }
 }

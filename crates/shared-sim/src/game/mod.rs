@@ -20,6 +20,7 @@ pub use step::{MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
 pub use world::{Audience, MAX_ENTITIES, World};
 
 use crate::Replicate;
+use crate::replicate::Struct;
 
 /// A game: its types, the step that server and clients share, and the server's own rules.
 ///
@@ -35,7 +36,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// The level and the settings. The server sends them to each client.
     type Setup: Serialize + DeserializeOwned;
     /// What a player does in one tick: a struct of up to 24 numbers, whose default does nothing.
-    type Input: Replicate + Default;
+    type Input: Replicate + Default + Struct;
     /// The state of an entity: a struct, or an enum with a variant for each kind.
     type State: Replicate;
     /// A reliable message, from a client or to clients.

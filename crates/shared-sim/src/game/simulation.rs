@@ -108,8 +108,8 @@ pub struct Simulation<G: Game> {
 
 impl<G: Game> Simulation<G> {
     /// A world that has been through [`Game::start`] and is at `tick`.
-    pub fn new(game: Arc<G>, tick: Tick, tick_rate: u32, seed: u64) -> Self {
-        let mut world = World::new(tick, tick_rate, seed);
+    pub fn new(game: Arc<G>, tick: Tick, tick_rate: u32, seed: u64, room: &str) -> Self {
+        let mut world = World::new(tick, tick_rate, seed, room);
         game.start(&mut world);
         world.snap();
         Self {
@@ -161,6 +161,9 @@ impl<G: Game> Simulation<G> {
         self.world.shots.clear();
         self.world.events.clear();
         self.step_sets(turns, rewind);
+        if let Some((id, state)) = self.stepper.not_a_number.take() {
+            self.world.note_not_a_number(id, &state);
+        }
         self.apply_changes();
         commands.for_each(|command| self.obey(command));
         self.game.rules(&mut self.world);

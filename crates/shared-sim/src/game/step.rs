@@ -54,6 +54,11 @@ fn lanes_in<S: Replicate>(state: &S) -> usize {
     count
 }
 
+#[expect(clippy::eq_op, reason = "only a NaN differs from itself")]
+pub(super) fn has_nan<S: Replicate>(state: &S) -> bool {
+    state != state
+}
+
 /// Whether one client can predict all of these.
 pub(super) fn fits<'a, S: Replicate>(states: impl Iterator<Item = &'a S>) -> bool {
     let (count, lanes) =
@@ -154,6 +159,8 @@ pub struct Stepper<G: Game> {
     pub rays: Vec<Ray>,
     /// Whether the step saw an entity outside its set.
     pub consulted: bool,
+    /// A state that had a NaN before it was snapped, until someone takes it.
+    pub(super) not_a_number: Option<(EntityId, G::State)>,
     pub(super) spawns: Vec<(EntityId, Entity<G::State>)>,
     pub(super) before: Vec<Entity<G::State>>,
     removals: Vec<EntityId>,
@@ -169,6 +176,7 @@ impl<G: Game> Stepper<G> {
             effects: Vec::new(),
             rays: Vec::new(),
             consulted: false,
+            not_a_number: None,
             spawns: Vec::new(),
             before: Vec::new(),
             removals: Vec::new(),
@@ -207,6 +215,9 @@ impl<G: Game> Stepper<G> {
             entity.state = if entity.state == before.state {
                 before.state.clone()
             } else {
+                if has_nan(&entity.state) {
+                    self.not_a_number.get_or_insert_with(|| (entity.id, entity.state.clone()));
+                }
                 entity.state.snapped()
             };
         }

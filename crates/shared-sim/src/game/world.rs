@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 
 use super::entity::search;
-use super::step::fits;
+use super::step::{fits, has_nan};
 use super::{Entity, EntityId, Game, PlayerId, Receipt, Scene, Shot};
 use crate::{Replicate, Rng, Tick};
 
@@ -15,7 +15,7 @@ pub const MAX_ENTITIES: usize = 1 << 16;
 const MAX_EVENTS: usize = 1 << 14;
 
 /// Who gets an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Audience {
     /// Every player and spectator.
@@ -55,10 +55,12 @@ pub struct World<G: Game> {
     pub(super) events: Vec<(Audience, G::Event)>,
     pub(super) spawned: u32,
     pub(super) ended: bool,
+    room: String,
+    first_nan: Option<String>,
 }
 
 impl<G: Game> World<G> {
-    pub(super) fn new(tick: Tick, tick_rate: u32, seed: u64) -> Self {
+    pub(super) fn new(tick: Tick, tick_rate: u32, seed: u64, room: &str) -> Self {
         Self {
             secrets: G::Secrets::default(),
             rng: Rng::new(seed),
@@ -73,6 +75,8 @@ impl<G: Game> World<G> {
             events: Vec::new(),
             spawned: 0,
             ended: false,
+            room: room.into(),
+            first_nan: None,
         }
     }
 
@@ -84,6 +88,12 @@ impl<G: Game> World<G> {
     /// The length of a tick, in seconds.
     pub fn dt(&self) -> f32 {
         self.dt
+    }
+
+    /// The room's name, by which a game can choose its mode or its map. A client chose it, unless
+    /// a join token did.
+    pub fn room(&self) -> &str {
+        &self.room
     }
 
     /// The players, without the spectators, in the order that they joined.
@@ -141,6 +151,9 @@ impl<G: Game> World<G> {
     /// Adds an entity. In a full world, of 65,536 entities, the id names nothing.
     pub fn spawn(&mut self, state: G::State) -> EntityId {
         let id = EntityId::new(None, self.spawned);
+        if has_nan(&state) {
+            self.note_not_a_number(id, &state);
+        }
         self.spawned = self.spawned.wrapping_add(1);
         self.insert(Entity::new(id, None, 0, state.snapped()));
         id
@@ -247,9 +260,28 @@ impl<G: Game> World<G> {
         self.ended = true;
     }
 
+    /// Describes the first state that had a NaN in it.
+    #[doc(hidden)]
+    pub fn first_nan(&self) -> Option<&str> {
+        self.first_nan.as_deref()
+    }
+
+    pub(super) fn note_not_a_number(&mut self, id: EntityId, state: &G::State) {
+        let tick = self.tick;
+        self.first_nan.get_or_insert_with(|| {
+            format!("at tick {tick}, {id} had a NaN, which became zero: {state:?}")
+        });
+    }
+
     /// Puts what the rules changed back on its exact grid.
     pub(super) fn snap(&mut self) {
-        let snap = |entity: &mut Entity<G::State>| entity.state = entity.state.snapped();
+        let mut spoilt = None;
+        let mut snap = |entity: &mut Entity<G::State>| {
+            if has_nan(&entity.state) {
+                spoilt.get_or_insert_with(|| entity.clone());
+            }
+            entity.state = entity.state.snapped();
+        };
         match &mut self.unsnapped {
             Some(ids) => {
                 for id in ids.drain(..) {
@@ -262,6 +294,9 @@ impl<G: Game> World<G> {
                 self.entities.iter_mut().for_each(snap);
                 self.unsnapped = Some(Vec::new());
             }
+        }
+        if let Some(entity) = spoilt {
+            self.note_not_a_number(entity.id, &entity.state);
         }
     }
 }

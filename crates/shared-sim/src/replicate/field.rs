@@ -1,6 +1,6 @@
 //! The types that a replicated field can have.
 
-use glam::{DVec2, DVec3, Quat, Vec2, Vec3, Vec4};
+use glam::{DVec2, DVec3, IVec2, IVec3, Quat, Vec2, Vec3, Vec4};
 
 use super::{Lane, Role, Spec};
 use crate::Tick;
@@ -9,8 +9,10 @@ use crate::Tick;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a replicated field",
     label = "not a replicated type",
-    note = "use a number, a bool, a glam vector or Quat, an array or Option of those, or a struct \
-            or fieldless enum that derives Replicate",
+    note = "use a float, a whole number of 8 to 64 bits, a bool, Vec2, Vec3, Vec4, DVec2, DVec3, \
+            IVec2, IVec3 or Quat, an array or Option of those, or a struct or fieldless enum that \
+            derives Replicate",
+    note = "for an enum with fields, keep a fieldless one and put its values beside it",
     note = "send text and lists as events, or leave the field out with #[net(skip)]"
 )]
 pub trait Field: Sized {
@@ -162,6 +164,8 @@ carried_as! {
     u32 => i32, u32::cast_signed, i32::cast_unsigned;
     u64 => [u32; 2], |n| [n as u32, (n >> 32) as u32], |[low, high]: [u32; 2]| u64::from(high) << 32 | u64::from(low);
     i64 => u64, i64::cast_unsigned, u64::cast_signed;
+    IVec2 => [i32; 2], <[i32; 2]>::from, IVec2::from_array;
+    IVec3 => [i32; 3], <[i32; 3]>::from, IVec3::from_array;
     Tick => u32, |tick: Tick| tick.0, Tick;
 }
 

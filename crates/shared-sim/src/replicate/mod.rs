@@ -50,9 +50,10 @@ pub const MAX_LANES: usize = 64;
 /// | `press` | A `bool` in an input that acts once, on the tick that it goes down, even if that input is late. |
 /// | `skip` | Not replicated, and reset to its default after every step. |
 ///
-/// A field can be a number, a `bool`, a glam vector or `Quat`, a [`Tick`](crate::Tick) or an id, an
-/// array or `Option` of those, or a struct or fieldless enum that derives `Replicate`. The
-/// variants of an enum with fields are the kinds of entity in a game.
+/// A field can be a float, a whole number of 8 to 64 bits, a `bool`, glam's `Vec2`, `Vec3`, `Vec4`,
+/// `DVec2`, `DVec3`, `IVec2`, `IVec3` or `Quat`, a [`Tick`](crate::Tick) or an id, an array or
+/// `Option` of those, or a struct or fieldless enum that derives `Replicate`. The variants of an
+/// enum with fields are the kinds of entity in a game.
 pub trait Replicate: Clone + Debug + PartialEq + Send + Sync + 'static {
     #[doc(hidden)]
     const KINDS: usize;
@@ -86,6 +87,16 @@ pub trait Replicate: Clone + Debug + PartialEq + Send + Sync + 'static {
         unpack_from(self.kind(), &lanes[..count])
     }
 }
+
+/// What `#[derive(Replicate)]` adds to a struct, and not to an enum.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a game's Input must be a struct that derives Replicate, and `{Self}` is not one",
+    note = "an enum without fields can be a field of that struct"
+)]
+pub trait Struct {}
+
+impl Struct for () {}
 
 /// Writes as many of the value's lanes as fit, and returns how many that was.
 #[inline]

@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use foretick_client::differences;
 use foretick_proto::setup::PackedSetup;
-use foretick_shared_sim::game::{Command, Set, Simulation, Stepper, Turn};
-use foretick_shared_sim::{Bot, Game, PlayerId, Receipt, Replicate, Rng, Scene, Tick};
+use foretick_shared_sim::game::{Command, Outsiders, Set, Simulation, Stepper, Turn};
+use foretick_shared_sim::glam::DVec3;
+use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Receipt, Replicate, Rng, Scene, Tick};
 
 use crate::LabError;
 
@@ -15,9 +17,23 @@ const TICK_RATE: u32 = 60;
 /// How far each rewind goes back.
 const DEPTH: usize = 8;
 
-/// A tick as the server ran it for one player.
+/// The world as a tick began.
+#[derive(Clone)]
+struct Around<S>(Rc<[Entity<S>]>);
+
+impl<S: Replicate> Outsiders<S> for Around<S> {
+    fn near(&mut self, centre: DVec3, radius: f64, found: &mut Vec<Entity<S>>) {
+        let close = |at: DVec3| at.distance_squared(centre) <= radius * radius;
+        found.extend(
+            self.0.iter().filter(|entity| entity.state.position().is_some_and(close)).cloned(),
+        );
+    }
+}
+
+/// One player's step of one tick.
 struct Played<G: Game> {
     tick: Tick,
+    around: Around<G::State>,
     before: Set<G::State>,
     input: G::Input,
     after: Set<G::State>,
@@ -30,8 +46,9 @@ struct Played<G: Game> {
 /// a rare desync.
 ///
 /// # Errors
-/// Names the first tick and the fields that came out differently, or says that no bot did anything.
-pub fn check_replays<G: Game>(
+/// Names the first tick and the fields that came out differently, or the first state with a NaN,
+/// or says that no bot did anything.
+pub fn check_determinism<G: Game>(
     setup: &G::Setup,
     bots: u32,
     ticks: u32,
@@ -41,7 +58,7 @@ pub fn check_replays<G: Game>(
     let setup = PackedSetup::pack::<G>(setup).map_err(|e| error(&e))?;
     let build = || setup.build::<G>().map_err(|e| error(&e));
     let (game, replayer) = (Arc::new(build()?), build()?);
-    let mut simulation = Simulation::new(game.clone(), Tick(0), TICK_RATE, seed);
+    let mut simulation = Simulation::new(game.clone(), Tick(0), TICK_RATE, seed, "main");
     let (mut rng, mut stepper, mut scene) =
         (Rng::new(seed), Stepper::new(TICK_RATE), Scene::default());
     let mut players: Vec<(G::Brain, VecDeque<Played<G>>)> =
@@ -54,7 +71,7 @@ pub fn check_replays<G: Game>(
 
     let (idle, mut exercised) = (G::Input::default().snapped(), false);
     for _ in 0..ticks {
-        let world = simulation.world().entities().to_vec();
+        let world: Rc<[_]> = simulation.world().entities().into();
         let draw =
             |scene: &mut Scene<_>| scene.rebuild(|entities| entities.extend_from_slice(&world));
         let (mut turns, mut sets, tick) = (Vec::new(), Vec::new(), simulation.world().tick() + 1);
@@ -81,21 +98,26 @@ pub fn check_replays<G: Game>(
             (Receipt::default(), None)
         };
         simulation.advance(&turns, joins.by_ref(), rewind, &mut |_| {});
+        if let Some(nan) = simulation.world().first_nan() {
+            return Err(error(&nan));
+        }
 
         for ((Turn { player, input, .. }, before), (_, played)) in
             turns.into_iter().zip(sets).zip(&mut players)
         {
-            // A client could not replay a tick that something else had a hand in.
-            let Some((after, false)) = simulation.set_of(player) else {
-                played.clear();
-                continue;
-            };
+            let Some((served, touched)) = simulation.set_of(player) else { continue };
+            let (mut around, mut after) = (Around(world.clone()), served.clone());
+            // The rules may have changed what the step made, so the server's copy makes it again.
+            if touched {
+                after.clone_from(&before);
+                stepper.run(&*game, tick, Some((player, &input)), &mut after, &mut around);
+            }
             played.drain(..played.len().saturating_sub(DEPTH - 1));
-            exercised |= input != idle;
-            played.push_back(Played { tick, before, input, after: after.clone() });
-            let mut set = played[0].before.clone();
-            for Played { tick, input, after, .. } in played.iter() {
-                stepper.run(&replayer, *tick, Some((player, input)), &mut set, &mut ());
+            exercised |= input != idle && !before.entities.is_empty();
+            played.push_back(Played { tick, around, before, input, after });
+            for Played { tick, around, before, input, after } in played.iter_mut() {
+                let mut set = before.clone();
+                stepper.run(&replayer, *tick, Some((player, input)), &mut set, around);
                 if set != *after {
                     let fields = differences(&set, after).join("; ");
                     return Err(LabError(format!(
@@ -105,6 +127,6 @@ pub fn check_replays<G: Game>(
             }
         }
     }
-    let untested = "nothing was tested: no bot made an input on a tick that could be replayed. Does the game have a `Game::bot`?";
+    let untested = "nothing was tested: no bot with an entity made an input. Does the game have a `Game::bot`?";
     exercised.then_some(()).ok_or_else(|| LabError(untested.into()))
 }
