@@ -128,6 +128,11 @@ fn unzigzag(value: u32) -> i32 {
     (value >> 1) as i32 ^ -((value & 1) as i32)
 }
 
+#[cold]
+fn last_word(bytes: &[u8], at: usize) -> u64 {
+    bytes.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
 /// Reads what a [`BitWriter`] wrote. Past the end it reads zeros, and [`BitReader::check`] fails.
 #[derive(Clone, Copy, Debug)]
 pub struct BitReader<'a> {
@@ -146,10 +151,10 @@ impl<'a> BitReader<'a> {
     /// The next [`CHUNK`] bits or more, without moving on.
     #[inline]
     pub fn peek(&self) -> u64 {
-        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
+        let at = self.position / 8;
+        let word = match self.bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
             Some(&word) => u64::from_le_bytes(word),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            None => last_word(self.bytes, at),
         };
         word >> (self.position % 8)
     }

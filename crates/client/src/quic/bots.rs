@@ -14,6 +14,11 @@ const AT_ONCE: usize = 16;
 /// The longest sleep, and the time that a joined bot gets to find the server's clock.
 const NAP: Duration = Duration::from_millis(5);
 const SYNC: Duration = Duration::from_secs(30);
+/// Waking a thread costs as much as a bot's tick. So a crowd sleeps at least this long for each of
+/// its bots, up to [`LONGEST_LAG`], and hands the network thread up to [`BURST`] datagrams at once.
+const LAG_EACH: Duration = Duration::from_micros(6);
+const LONGEST_LAG: Duration = Duration::from_millis(2);
+const BURST: usize = 32;
 
 /// Clients that play by themselves, with the game's [`Game::bot`]. They share one copy of the level.
 pub struct Bots<G: Game> {
@@ -65,25 +70,32 @@ impl<G: Game> Bots<G> {
         span: Duration,
         mut heard: impl FnMut(usize, Notice<G>),
     ) -> Result<(), Farewell> {
-        let start = Instant::now();
+        let (start, mut datagrams) = (Instant::now(), Vec::with_capacity(BURST));
+        let lag = (LAG_EACH * self.playing.len() as u32).min(LONGEST_LAG);
         while let Some(left) = span.checked_sub(start.elapsed()) {
             let (began, mut wake) = (Instant::now(), Instant::now() + left.min(NAP));
-            for (number, (client, pilot, due)) in self.playing.iter_mut().enumerate() {
+            for number in 0..self.playing.len() {
+                let (client, pilot, due) = &mut self.playing[number];
                 if *due <= began {
                     let now = client.start.elapsed();
                     if pilot.take_frame(now) {
                         client.begin_frame();
                     }
                     if let Some(input) = pilot.take_input(&mut client.session, now) {
-                        client.update(&input)?;
+                        datagrams.extend(client.step(&input)?.map(|datagram| (number, datagram)));
                         std::iter::from_fn(|| client.poll())
                             .for_each(|notice| heard(number, notice));
                     }
                     *due = client.start + pilot.next_due(client);
                 }
                 wake = wake.min(*due);
+                if datagrams.len() == BURST || number + 1 == self.playing.len() {
+                    for (number, datagram) in datagrams.drain(..) {
+                        self.playing[number].0.line.send_datagram(datagram);
+                    }
+                }
             }
-            std::thread::sleep(wake.saturating_duration_since(Instant::now()));
+            std::thread::sleep(wake.max(began + lag).saturating_duration_since(Instant::now()));
         }
         Ok(())
     }

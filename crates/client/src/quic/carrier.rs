@@ -41,10 +41,10 @@ struct Shared {
 }
 
 impl Line {
-    pub fn send_datagram(&self, datagram: &[u8]) {
+    pub fn send_datagram(&self, datagram: Bytes) {
         let connection = self.shared.connection.lock().unwrap_or_else(PoisonError::into_inner);
         // A connection that has failed is noticed by the carrier.
-        connection.send_datagram(Bytes::copy_from_slice(datagram)).ok();
+        connection.send_datagram(datagram).ok();
     }
 
     pub fn is_reconnecting(&self) -> bool {

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Instant;
 
+use bytes::Bytes;
 use foretick_proto::control::{self, Farewell, Reason, Token};
 use foretick_proto::link::Link;
 use foretick_shared_sim::{Game, Scene};
@@ -153,8 +154,7 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// Once the connection has ended, with the reason. Events from before that can still be polled.
     pub fn update(&mut self, input: &G::Input) -> Result<(), Farewell> {
-        self.receive()?;
-        if let Some(datagram) = self.session.update(self.start.elapsed(), input) {
+        if let Some(datagram) = self.step(input)? {
             self.line.send_datagram(datagram);
         }
         Ok(())
@@ -201,6 +201,12 @@ impl<G: Game> Client<G> {
     /// [`update`](Client::update) fails only once that is no longer possible.
     pub fn is_reconnecting(&self) -> bool {
         self.ended.is_none() && self.line.is_reconnecting()
+    }
+
+    /// Runs the ticks that are due, and returns what to send.
+    fn step(&mut self, input: &G::Input) -> Result<Option<Bytes>, Farewell> {
+        self.receive()?;
+        Ok(self.session.update(self.start.elapsed(), input).map(Bytes::copy_from_slice))
     }
 
     fn begin_frame(&mut self) {

@@ -8,6 +8,7 @@ mod clock;
 mod display;
 mod effects;
 mod excess;
+mod frame;
 mod frames;
 mod lateness;
 mod prediction;

@@ -112,32 +112,39 @@ impl Tracks {
 
     /// Keeps the frame just decoded, which is of tick `at`.
     pub fn commit(&mut self, at: i64) -> News {
-        if at > self.newest {
-            self.age_by(at - self.newest);
+        match at - self.newest {
+            ..=0 => {}
+            // A shift of 128 bits by a constant costs far less.
+            1 => self.age_by(1),
+            ticks => self.age_by(ticks),
         }
         let (bit, known) = (1 << (self.newest - at), self.tracks.len());
         let usual_gap = self.received.trailing_zeros();
         self.received |= bit;
-        let (mut news, mut moving, mut next) = (News::default(), 0, 0);
-        for entry in &self.frames.decoded.entries {
-            next +=
-                self.tracks[next..known].iter().take_while(|track| track.slot < entry.slot).count();
-            let index = if next < known && self.tracks[next].slot == entry.slot {
-                next
-            } else {
-                self.tracks.len()
-            };
-            if index == self.tracks.len() {
-                self.tracks.push(Track { slot: entry.slot, resting: true, ..Track::default() });
+        let (mut players, mut unsent, mut moving, mut next) = (0, 0, 0, 0);
+        for (slot, entry) in self.frames.decoded.slots() {
+            while next < known && self.tracks[next].slot < slot {
+                next += 1;
             }
+            let index = if next < known && self.tracks[next].slot == slot {
+                next += 1;
+                next - 1
+            } else {
+                self.tracks.push(Track { slot, resting: true, ..Track::default() });
+                self.tracks.len() - 1
+            };
             let track = &mut self.tracks[index];
-            let Some(identity) = entry.identity else {
+            let Some(identity) = entry.identity() else {
                 track.gone |= bit;
                 continue;
             };
             // One that has been out of view was not kept waiting.
-            if !track.resting && track.shown.trailing_zeros() < track.gone.trailing_zeros() {
-                news.unsent += f64::from(track.shown.trailing_zeros().saturating_sub(usual_gap));
+            let waited = track.shown.trailing_zeros();
+            if !track.resting
+                && track.shown != 0
+                && (track.gone == 0 || waited < track.gone.trailing_zeros())
+            {
+                unsent += waited.saturating_sub(usual_gap);
                 moving += 1;
             }
             if track.shown & (bit - 1) == 0 {
@@ -145,32 +152,34 @@ impl Tracks {
                 track.other_player = identity.player.is_some_and(|player| player != self.me);
             }
             track.shown |= bit;
-            news.players += u64::from(track.other_player);
+            players += u64::from(track.other_player);
         }
         if self.tracks.len() > known {
             self.tracks.sort_by_key(|track| track.slot);
         }
         self.frames.keep(at);
         self.positions_fresh = false;
-        news.unsent /= f64::from(moving.max(1));
-        news
+        News { players, unsent: f64::from(unsent) / f64::from(moving.max(1)) }
     }
 
     /// Shifts every mask, and saves each sample that is leaving the window but may still be drawn.
+    #[inline(always)]
     fn age_by(&mut self, ticks: i64) {
-        let (leaving, frames, newest) =
-            (aged(i64::from(WINDOW) - ticks), &self.frames, self.newest);
+        let (leaving, mut emptied) = (aged(i64::from(WINDOW) - ticks), false);
         let shift = |mask: u128| if ticks < WINDOW.into() { mask << ticks } else { 0 };
-        self.tracks.retain_mut(|track| {
+        for track in &mut self.tracks {
             let left = (track.shown | track.gone) & leaving;
             (track.shown, track.gone) = (shift(track.shown), shift(track.gone));
             if (track.shown | track.gone) >> (WINDOW - 16) != 0 && left != 0 {
                 track.base = None;
             } else if let Some(age) = youngest(left) {
-                track.base = Base::save(frames, newest - i64::from(age), track.slot);
+                track.base = Base::save(&self.frames, self.newest - i64::from(age), track.slot);
+                emptied |= track.base.is_none();
             }
-            track.shown | track.gone != 0 || track.base.is_some()
-        });
+        }
+        if emptied {
+            self.tracks.retain(|track| track.shown | track.gone != 0 || track.base.is_some());
+        }
         self.received = shift(self.received);
         self.newest += ticks;
     }

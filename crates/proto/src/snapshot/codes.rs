@@ -101,20 +101,20 @@ impl Code {
         );
     }
 
-    /// Reads a residual.
+    /// Reads a residual, and gives its class too.
     #[inline]
-    pub fn read(&self, bits: &mut BitReader<'_>) -> i32 {
+    pub fn read(&self, bits: &mut BitReader<'_>) -> (i32, usize) {
         let next = bits.peek();
         let entry = self.table[usize::from(next as u8)];
         let (class, length) = (usize::from(entry >> 4), u32::from(entry & 15));
         bits.skip(length + plain_bits(class));
         let rest = (next >> length) as u32;
         if class == ESCAPE {
-            return rest as i32;
+            return (rest as i32, class);
         }
         let signed = rest & ((1 << class) - 1) | 1 << class;
         let negative = -((signed & 1) as i32);
-        ((signed >> 1) as i32 ^ negative) - negative
+        (((signed >> 1) as i32 ^ negative) - negative, class)
     }
 }
 
@@ -142,7 +142,9 @@ mod tests {
             let mut out = BitWriter::default();
             residuals().for_each(|residual| code.write(&mut out, residual));
             let mut bits = BitReader::new(out.bytes());
-            assert!(residuals().all(|residual| code.read(&mut bits) == residual));
+            assert!(
+                residuals().all(|residual| code.read(&mut bits) == (residual, class_of(residual)))
+            );
             assert_eq!(bits.finish(), Ok(()));
         }
     }

@@ -14,6 +14,17 @@ const SPACING: u32 = 2;
 pub(super) const SHAPE: [usize; 4] = [7, 4, 6, 4];
 /// The contexts of one lane.
 pub(super) const CONTEXTS: usize = SHAPE[0] * SHAPE[1] * SHAPE[2] * SHAPE[3];
+/// What each size adds to a context, as a speed and as a bend. It goes by the size's width in bits.
+const CLASSES: [[u8; 2]; 33] = {
+    let (mut classes, mut size) = ([[0; 2]; 33], 1usize);
+    while size < classes.len() {
+        let width = size.ilog2() as usize + 1;
+        let bend = if width < SHAPE[2] { width } else { SHAPE[2] - 1 };
+        classes[size] = [(width / 2 * SHAPE[2] * SHAPE[3]) as u8, (bend * SHAPE[3]) as u8];
+        size += 1;
+    }
+    classes
+};
 /// The guesses to choose from. Each is a sum of these, in eighths: the newer and the older velocity
 /// carried forward, the bend between them, and the newer and the older step themselves, which
 /// average out a shake.
@@ -78,7 +89,8 @@ impl Ages {
 pub struct Baselines {
     /// The ages.
     pub ages: Ages,
-    age_class: usize,
+    /// The first context of its class of age, among those of a lane.
+    contexts: usize,
     /// One over the newer and the older gap.
     per_tick: [i64; 2],
     /// For each guess, how much of the newer and of the older step it adds to the latest sample.
@@ -105,7 +117,7 @@ impl Baselines {
             ]
         });
         let age_class = [2, 3, 5, 7, 11, 19].iter().filter(|&&limit| age >= limit).count();
-        Self { ages, age_class, per_tick, weights }
+        Self { ages, contexts: age_class * (CONTEXTS / SHAPE[0]), per_tick, weights }
     }
 
     /// The ages to look up. Where there are fewer than three, the oldest stands in.
@@ -119,6 +131,8 @@ impl Baselines {
 /// A lane that onlookers get.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ViewLane {
+    /// Its place among those of its kind.
+    index: usize,
     /// The high bits that it does not use.
     spare: u32,
     smooth: bool,
@@ -154,21 +168,12 @@ impl<'a> Motion<'a> {
         let step = |to: i32, from: i32| i64::from(lane.wrap(to.wrapping_sub(from)));
         let steps = [step(latest, earlier), step(earlier, earliest)];
         let newer = steps[0] * baselines.per_tick[0];
-        let older =
-            if baselines.per_tick[1] == 0 { newer } else { steps[1] * baselines.per_tick[1] };
+        let older = steps[1] * baselines.per_tick[1];
         // Both are classed in half steps a tick, the least that samples two ticks apart can show.
-        let width = |value: i64| 64 - (value.unsigned_abs() >> 11).leading_zeros() as usize;
-        let (speed, bend) =
-            ((width(newer) / 2).min(SHAPE[1] - 1), width(newer - older).min(SHAPE[2] - 1));
-
-        Self {
-            lane,
-            latest,
-            steps,
-            baselines,
-            context: lane.contexts
-                + ((baselines.age_class * SHAPE[1] + speed) * SHAPE[2] + bend) * SHAPE[3],
-        }
+        let class = |value: i64| CLASSES[(value.unsigned_abs() >> 11).min(32) as usize];
+        let bend = if baselines.per_tick[1] == 0 { 0 } else { class(newer - older)[1] };
+        let context = lane.contexts + baselines.contexts + usize::from(class(newer)[0] + bend);
+        Self { lane, latest, steps, baselines, context }
     }
 
     #[inline]
@@ -187,8 +192,8 @@ impl<'a> Motion<'a> {
 
 /// One lane's surprise is the best hint of the next one's: a turn shows in x, z and yaw alike.
 #[inline]
-fn surprise(residual: i32) -> usize {
-    (class_of(residual) / 2).min(SHAPE[3] - 1)
+fn surprise(class: usize) -> usize {
+    (class / 2).min(SHAPE[3] - 1)
 }
 
 /// A lane that has been still. One bit says that all such lanes of an entity still are.
@@ -203,6 +208,8 @@ pub struct ViewLayout {
     /// The schema that it came from.
     pub schema: Schema,
     kinds: Vec<Vec<ViewLane>>,
+    /// Those of them that blend. Most records change no others.
+    smooth: Vec<Vec<ViewLane>>,
     /// For each kind and each axis of its position, the lane and the size of its step.
     axes: Vec<[Option<(usize, f64)>; 3]>,
     pub(super) contexts: usize,
@@ -212,8 +219,9 @@ impl ViewLayout {
     /// The layout of a schema.
     pub fn new(schema: Schema) -> Self {
         let mut contexts = 0;
-        let mut lane = |(_, lane): (usize, &Lane)| {
+        let mut lane = |(index, (_, lane)): (usize, (usize, &Lane))| {
             let view = ViewLane {
+                index,
                 spare: 32 - u32::from(lane.view_bits()),
                 smooth: lane.blends(),
                 contexts,
@@ -221,8 +229,15 @@ impl ViewLayout {
             contexts += if view.smooth { CONTEXTS } else { 0 };
             view
         };
-        let kinds =
-            schema.kinds.iter().map(|kind| kind.public().map(&mut lane).collect()).collect();
+        let kinds: Vec<Vec<_>> = schema
+            .kinds
+            .iter()
+            .map(|kind| kind.public().enumerate().map(&mut lane).collect())
+            .collect();
+        let smooth = kinds
+            .iter()
+            .map(|kind| kind.iter().copied().filter(|lane| lane.smooth).collect())
+            .collect();
         let axes = |kind: &Kind| {
             [0, 1, 2].map(|axis| {
                 let (at, (_, lane)) =
@@ -230,7 +245,7 @@ impl ViewLayout {
                 Some((at, lane.refine(1) * lane.unit))
             })
         };
-        Self { axes: schema.kinds.iter().map(axes).collect(), schema, kinds, contexts }
+        Self { axes: schema.kinds.iter().map(axes).collect(), schema, kinds, smooth, contexts }
     }
 
     /// The lanes that onlookers get of a kind.
@@ -314,45 +329,52 @@ impl ViewLayout {
                 let Choice { guess, code } = book.choice(motion.context + before);
                 let residual = motion.residual(guess, now);
                 family[usize::from(code)].write(out, residual);
-                before = surprise(residual);
+                before = surprise(class_of(residual));
             } else if stirred && out.flag(now != past[0]) {
                 out.signed(lane.wrap(now.wrapping_sub(past[0])), if lane.smooth { 5 } else { 1 });
             }
         }
     }
 
-    /// Reads what [`ViewLayout::write_delta`] wrote, and returns whether the entity rests.
-    #[inline]
+    /// Reads what [`ViewLayout::write_delta`] wrote into `lanes`, which hold the latest baseline, and
+    /// returns whether the entity rests.
+    #[inline(never)]
     pub fn read_delta(
         &self,
-        bits: &mut BitReader<'_>,
+        source: &mut BitReader<'_>,
         (book, baselines): (&Codebook, &Baselines),
         kind: u8,
-        past: [&[i32]; 3],
+        [earlier, earliest]: [&[i32]; 2],
         lanes: &mut [i32],
     ) -> bool {
+        // A copy stays in registers.
+        let (mut bits, family, mut before) = (*source, &**FAMILY, 0);
+        // A slot that has changed its kind has baselines of another width, and only a liar names them.
+        let width = lanes.len().min(earlier.len()).min(earliest.len());
+        let (lanes, earlier, earliest) =
+            (&mut lanes[..width], &earlier[..width], &earliest[..width]);
         let stirred = bits.flag();
         let resting = stirred && bits.flag();
         let unchanged = resting && bits.flag();
-        // A copy stays in registers.
-        let (mut copy, source) = (*bits, bits);
-        let (family, mut before, bits) = (FAMILY.as_slice(), 0, &mut copy);
-        for ((lane, past), now) in self.lanes(kind, past).zip(lanes) {
-            *now = if unchanged {
-                past[0]
-            } else if !calm(lane, past) {
+        let visited = match (unchanged, stirred) {
+            (true, _) => &[][..],
+            (_, true) => &self.kinds[usize::from(kind)],
+            _ => &self.smooth[usize::from(kind)],
+        };
+        for &lane in visited {
+            let Some(now) = lanes.get_mut(lane.index) else { break };
+            let past = [*now, earlier[lane.index], earliest[lane.index]];
+            if !calm(lane, past) {
                 let motion = Motion::new(lane, baselines, past);
                 let Choice { guess, code } = book.choice(motion.context + before);
-                let residual = family[usize::from(code)].read(bits);
-                before = surprise(residual);
-                lane.wrap(motion.guess(guess).wrapping_add(residual))
+                let (residual, class) = family[usize::from(code)].read(&mut bits);
+                before = surprise(class);
+                *now = lane.wrap(motion.guess(guess).wrapping_add(residual));
             } else if stirred && bits.flag() {
-                lane.wrap(past[0].wrapping_add(bits.signed(if lane.smooth { 5 } else { 1 })))
-            } else {
-                past[0]
-            };
+                *now = lane.wrap(now.wrapping_add(bits.signed(if lane.smooth { 5 } else { 1 })));
+            }
         }
-        *source = copy;
+        *source = bits;
         resting
     }
 
@@ -371,7 +393,9 @@ impl ViewLayout {
         {
             let motion = Motion::new(lane, baselines, past);
             visit(motion.context + before, &motion, now);
-            before = surprise(motion.residual(book.choice(motion.context + before).guess, now));
+            before = surprise(class_of(
+                motion.residual(book.choice(motion.context + before).guess, now),
+            ));
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Entities have small numbers, their slots. A run of consecutive slots that are all treated
 //! alike is one segment, so a full room spends a few bits in all on saying who is who.
 
+use std::ops::Range;
+
 use foretick_shared_sim::game::MAX_ENTITIES;
 
 use super::{Ages, WINDOW};
@@ -117,14 +119,14 @@ impl Segments {
         out.flag(false);
     }
 
-    /// Calls `record` for each slot in turn, to read what follows it.
+    /// Calls `records` for each run of slots in turn, to read what follows each of them.
     ///
     /// # Errors
-    /// If the list does not decode, or `record` fails.
+    /// If the list does not decode, or `records` fails.
     #[inline]
     pub fn read<E: From<Malformed>>(
         bits: &mut BitReader<'_>,
-        mut record: impl FnMut(&mut BitReader<'_>, u32, Op) -> Result<(), E>,
+        mut records: impl FnMut(&mut BitReader<'_>, Range<u32>, Op) -> Result<(), E>,
     ) -> Result<(), E> {
         let order = bits.take(3) as u32;
         let (mut next, mut spelled) = (0, Spelled::new());
@@ -135,10 +137,8 @@ impl Segments {
                 return Err(Malformed("a slot is out of range").into());
             }
             let op = spelled.read(bits)?;
-            for slot in first..next {
-                bits.check()?;
-                record(bits, slot as u32, op)?;
-            }
+            bits.check()?;
+            records(bits, first as u32..next as u32, op)?;
         }
         Ok(bits.check()?)
     }
