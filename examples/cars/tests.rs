@@ -34,11 +34,9 @@ fn every_bot_laps_through_an_outage_with_no_desync() {
     assert_eq!(lab.summary().clients.corrections.desync, 0);
     let heard = lab.notices(PlayerId(1));
     for bot in lab.players() {
-        assert!(
-            heard
-                .iter()
-                .any(|n| matches!(n, Notice::Event { event: lap, .. } if lap.player == bot))
-        );
+        let lapped =
+            |n: &Notice<Race>| matches!(n, Notice::Event { event, .. } if event.player == bot);
+        assert!(heard.iter().any(lapped));
     }
 }
 

@@ -11,6 +11,16 @@ use foretick_server::{Output, Room};
 
 use crate::toy::*;
 
+#[test]
+fn a_client_keeps_only_the_snapshots_that_it_can_still_use() {
+    let mut lab = Lab::<Arena>::new(&Setup::built_in(Mode::Free), RoomSettings::default()).unwrap();
+    (0..48).for_each(|_| _ = lab.add(Peer::bot(net("lan"))).unwrap());
+    lab.run(seconds(0.75));
+    let grown = allocation_counter::measure(|| lab.run(seconds(2.0))).bytes_current;
+    // The rest of the window is 80 snapshots, and an entity takes 60 bytes in each.
+    assert!(grown < 48 * 48 * 80 * 60, "{grown}");
+}
+
 /// A room of people-like bots, and one client on `link` who is the only one measured.
 fn crowd(others: usize, link: Link) -> (Lab<Arena>, PlayerId) {
     let mut lab = Lab::<Arena>::new(

@@ -14,7 +14,8 @@ macro_rules! refused {
             "extern crate foretick_shared_sim as foretick;\n",
             "#[derive(Clone, Debug, Default, PartialEq, foretick::Replicate)]\n",
             $item, "\n",
-            "fn main() { foretick_proto::input_log::PackedInput::pack(&Input::default()); }\n",
+            "fn input<I: foretick::derive::Struct>() {}\n",
+            "fn main() { input::<Input>(); foretick_proto::input_log::PackedInput::pack(&Input::default()); }\n",
             "```\n",
         )
     };

@@ -93,7 +93,7 @@ impl Match {
         let Table { mut room, mut players } = Table::new(&game, settings.clone(), 2);
         let (honest, cheat) = (players.remove(0), players.remove(0));
         let recording = script.pick(&[false, false, false, true]).then(|| {
-            let setup = stored(&record::encode(game.setup()).expect("a setup is plain data"));
+            let setup = stored(&record::encode_named(game.setup()).expect("a setup is plain data"));
             ReplayWriter::new(&room.start_recording(&PackedSetup::from_bytes(setup)))
         });
         let (packet, uplink, lag) = Default::default();

@@ -28,6 +28,12 @@ impl<T> TickRing<T> {
         (*held == Some(tick)).then_some(value)
     }
 
+    /// The same, to change.
+    pub fn get_mut(&mut self, tick: Tick) -> Option<&mut T> {
+        let (held, value) = &mut self.slots[self.index(tick)];
+        (*held == Some(tick)).then_some(value)
+    }
+
     /// Stores a value, in place of the one a lap away.
     pub fn insert(&mut self, tick: Tick, value: T) {
         self.swap(tick, &mut { value });

@@ -11,6 +11,7 @@ use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TransportConfig};
 use socket2::{Domain, Socket, Type};
 
+use crate::client_socket::ClientSocket;
 use crate::window::OpenWindow;
 use crate::{Keyring, Trust};
 
@@ -112,8 +113,13 @@ pub(crate) fn local_for(peer: SocketAddr) -> SocketAddr {
 /// # Errors
 /// If no socket can be opened.
 pub fn client_endpoint(server: SocketAddr) -> io::Result<Endpoint> {
-    let socket = UdpSocket::bind(local_for(server))?;
-    Endpoint::new(EndpointConfig::default(), None, socket, Arc::new(quinn::TokioRuntime))
+    let socket = Arc::new(ClientSocket::bind(local_for(server))?);
+    Endpoint::new_with_abstract_socket(
+        EndpointConfig::default(),
+        None,
+        socket,
+        Arc::new(quinn::TokioRuntime),
+    )
 }
 
 /// A native client.

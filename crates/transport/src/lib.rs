@@ -1,6 +1,7 @@
 //! The QUIC set-up that Foretick's server and clients share.
 
 mod certificate;
+mod client_socket;
 mod endpoint;
 mod fingerprint;
 mod keyring;

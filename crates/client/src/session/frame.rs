@@ -1,5 +1,7 @@
 //! One decoded snapshot. Its entities lie side by side, as the next snapshots will read them.
 
+use std::mem::take;
+
 use foretick_proto::snapshot::{ExactSet, Identity, Sample};
 use foretick_shared_sim::{EntityId, PlayerId};
 
@@ -10,6 +12,16 @@ struct Place {
     start: u32,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Coded {
+    #[default]
+    Gone,
+    /// In full, or against fewer than three baselines. A late ack can still add an older one.
+    Afresh,
+    /// Against three. No later snapshot builds on a sample that is older than those.
+    Fully,
+}
+
 /// What it said of that slot, in half the bytes that an `Option<Identity>` and a flag would take.
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
@@ -18,21 +30,26 @@ pub struct Entry {
     player: u32,
     pub kind: u8,
     life: u8,
-    pub present: bool,
+    pub coded: Coded,
     pub resting: bool,
 }
 
 impl Entry {
     pub fn of(Identity { id, player, kind, life }: Identity) -> Self {
         let player = player.map_or(0, |player| player.0);
-        Self { id, player, kind, life, present: true, resting: false }
+        Self { id, player, kind, life, coded: Coded::Afresh, resting: false }
+    }
+
+    #[inline]
+    pub fn coded(self, coded: Coded) -> Self {
+        Self { coded, ..self }
     }
 
     /// `None` if it is gone.
     #[inline]
     pub fn identity(self) -> Option<Identity> {
         let Self { id, player, kind, life, .. } = self;
-        self.present.then_some(Identity {
+        (self.coded != Coded::Gone).then_some(Identity {
             id,
             player: (player != 0).then_some(PlayerId(player)),
             kind,
@@ -44,6 +61,8 @@ impl Entry {
 #[derive(Default)]
 pub struct Frame {
     pub set: ExactSet,
+    /// The age of its oldest baseline.
+    pub reach: u8,
     /// In the order of their slots, each with the entry of the same index.
     places: Vec<Place>,
     entries: Vec<Entry>,
@@ -58,6 +77,24 @@ impl Frame {
 
     pub fn slots(&self) -> impl Iterator<Item = (u32, Entry)> {
         self.places.iter().zip(&self.entries).map(|(place, &entry)| (place.slot, entry))
+    }
+
+    /// Whether it has news of every slot in `old`, after which nothing builds on `old`'s. That frame
+    /// must be beyond its reach.
+    pub fn outdates(&self, old: &Frame) -> bool {
+        let mut news = self.slots();
+        old.slots().all(|(slot, was)| {
+            let now = news.find(|&(other, _)| other == slot);
+            now.is_some_and(|(_, now)| {
+                now.coded != Coded::Afresh || now.identity() != was.identity()
+            })
+        })
+    }
+
+    /// Leaves `other` with its set alone, and takes the memory of its entities.
+    pub fn take_memory(&mut self, other: &mut Frame) {
+        (self.places, self.entries, self.lanes) =
+            (take(&mut other.places), take(&mut other.entries), take(&mut other.lanes));
     }
 
     /// Empties it, and makes room for about as much as `like` holds. Grown by doubling, a ring of

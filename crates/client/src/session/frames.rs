@@ -8,7 +8,7 @@ use foretick_proto::snapshot::{
 use foretick_shared_sim::replicate::MAX_LANES;
 use foretick_shared_sim::{Tick, TickRing};
 
-use super::frame::{Entry, Frame};
+use super::frame::{Coded, Entry, Frame};
 
 /// The codebooks kept, besides the built-in one. The server uses its latest two.
 const BOOKS: usize = 3;
@@ -37,6 +37,8 @@ pub struct Frames {
     books: Vec<(u8, Codebook)>,
     /// Baselines that have been worked out.
     recent: Vec<Baselines>,
+    /// The oldest tick whose frame [`Frames::forget_before`] has yet to look at.
+    unswept: i64,
 }
 
 impl Frames {
@@ -47,6 +49,7 @@ impl Frames {
             ring: TickRing::new(WINDOW as usize),
             decoded: Frame::default(),
             recent: vec![Baselines::new(Ages::default()); RECENT],
+            unswept: i64::MIN,
         }
     }
 
@@ -69,7 +72,7 @@ impl Frames {
 
     /// Decodes the rest of a snapshot. Nothing else changes until [`Frames::keep`].
     pub fn decode(&mut self, header: &Header, bits: &mut BitReader<'_>) -> Result<(), Skipped> {
-        let Self { layout, ring, decoded, books, recent } = self;
+        let Self { layout, ring, decoded, books, recent, .. } = self;
         let (_, book) =
             books.iter().rfind(|(edition, _)| *edition == header.edition).ok_or(Skipped::Stale)?;
         let before =
@@ -78,7 +81,8 @@ impl Frames {
             0 => decoded.set.read(bits, &layout.schema, &ExactSet::default())?,
             age => decoded.set.read(bits, &layout.schema, &before(age)?.set)?,
         }
-        decoded.clear_for(None);
+        decoded.clear_for(ring.get(header.tick - 1));
+        decoded.reach = 0;
         // For each choice of baselines, how far its three frames have been read.
         let mut hints = [[0; 3]; RECENT];
         Segments::read(bits, |bits, slots, op| {
@@ -100,6 +104,8 @@ impl Frames {
                     }
                 }
                 Op::Delta(ages) => {
+                    let coded = if ages.0[2] > 0 { Coded::Fully } else { Coded::Afresh };
+                    decoded.reach = ages.0.into_iter().fold(decoded.reach, u8::max);
                     let place = ages.place() % RECENT;
                     if recent[place].ages != ages {
                         (recent[place], hints[place]) = (Baselines::new(ages), [0; 3]);
@@ -109,14 +115,20 @@ impl Frames {
                     let [a, b, c] = coding.1.lookups();
                     let (a, b, c) = (before(a as u32)?, before(b as u32)?, before(c as u32)?);
                     for slot in slots {
-                        let (Some((entry @ Entry { present: true, .. }, a)), Some(b), Some(c)) =
-                            (a.find(slot, first), b.lanes(slot, second), c.lanes(slot, third))
+                        let (
+                            Some((entry @ Entry { coded: Coded::Afresh | Coded::Fully, .. }, a)),
+                            Some(b),
+                            Some(c),
+                        ) = (a.find(slot, first), b.lanes(slot, second), c.lanes(slot, third))
                         else {
                             return Err(Skipped::Stale);
                         };
-                        decoded.push(slot, entry, &a[..layout.width(entry.kind)], |lanes| {
-                            layout.read_delta(bits, coding, entry.kind, [b, c], lanes)
-                        });
+                        decoded.push(
+                            slot,
+                            entry.coded(coded),
+                            &a[..layout.width(entry.kind)],
+                            |lanes| layout.read_delta(bits, coding, entry.kind, [b, c], lanes),
+                        );
                     }
                 }
             }
@@ -128,6 +140,22 @@ impl Frames {
     /// Keeps the decoded frame as that of tick `at`.
     pub fn keep(&mut self, at: i64) {
         self.ring.swap(Tick(at as u32), &mut self.decoded);
-        self.decoded.clear_for(self.ring.get(Tick(at as u32)));
+    }
+
+    /// Drops the entities of frames that the frame of tick `at` has made useless, given that no
+    /// moment before `at` is drawn again. That is most of the window, and most of a client's memory.
+    pub fn forget_before(&mut self, at: i64) {
+        let Some(reach) = self.get(at).map(|frame| frame.reach).filter(|&reach| reach > 0) else {
+            return;
+        };
+        let end = at - i64::from(reach);
+        for old in self.unswept.max(end - i64::from(WINDOW))..end {
+            if self.get(at).zip(self.get(old)).is_some_and(|(new, old)| new.outdates(old))
+                && let Some(old) = self.ring.get_mut(Tick(old as u32))
+            {
+                self.decoded.take_memory(old);
+            }
+        }
+        self.unswept = self.unswept.max(end);
     }
 }

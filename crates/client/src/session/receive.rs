@@ -18,6 +18,8 @@ use crate::{Cause, Notice, Techniques};
 const MOST_EVENTS: usize = 4096;
 /// With no echo for this many seconds, the server is not hearing this client.
 const UNHEARD: f64 = 0.9;
+/// A snapshot that comes up to this many ticks too late to be drawn still finds its baselines.
+const OVERTAKEN: i64 = 8;
 
 impl<G: Game> Session<G> {
     /// Takes a datagram that arrived at `now`.
@@ -42,6 +44,11 @@ impl<G: Game> Session<G> {
         }
         let newer_by = if self.tracks.received == 0 { 1 } else { tick - self.tracks.newest };
         let news = self.tracks.commit(tick);
+        if let Some(drawn) = self.drawn {
+            // A replayed tick can aim at what was drawn when its input was made.
+            let unconfirmed = self.made.map_or(0, |made| made - self.prediction.confirmed).max(0);
+            self.tracks.forget_before(self.tracks.unwrap(drawn.tick) - unconfirmed - OVERTAKEN);
+        }
         if newer_by > 0 {
             // A server that hears nothing slows to a trickle, which says nothing about the link.
             let waited = if now - self.clock.echoed > UNHEARD { 0 } else { newer_by as u32 };

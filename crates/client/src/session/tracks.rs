@@ -162,6 +162,13 @@ impl Tracks {
         News { players, unsent: f64::from(unsent) / f64::from(moving.max(1)) }
     }
 
+    /// Says that no moment before tick `at` will be drawn again.
+    pub fn forget_before(&mut self, at: i64) {
+        if let Some(age) = youngest(self.received & aged(self.newest - at)) {
+            self.frames.forget_before(self.newest - i64::from(age));
+        }
+    }
+
     /// Shifts every mask, and saves each sample that is leaving the window but may still be drawn.
     #[inline(always)]
     fn age_by(&mut self, ticks: i64) {
