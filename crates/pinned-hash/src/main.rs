@@ -1,11 +1,8 @@
 //! Prints a line for each pinned hash: its name, its value on this target and its pinned value.
 
 #[macro_use]
-#[path = "../../shared-sim/tests/pinned/changed.rs"]
 mod changed;
-#[path = "../../shared-sim/tests/pinned/glam_math.rs"]
 mod glam_math;
-#[path = "../../shared-sim/tests/pinned/scenario.rs"]
 mod scenario;
 
 fn main() {

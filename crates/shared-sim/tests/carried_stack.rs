@@ -1,7 +1,7 @@
 //! A carried stack sways like a chain of springs, and stays bounded.
 
 #[macro_use]
-#[path = "pinned/changed.rs"]
+#[path = "../../pinned-hash/src/changed.rs"]
 mod changed;
 
 use std::time::Duration;

@@ -1,5 +1,8 @@
 //! The tutorial's game for the browser.
 
+// `cargo package` builds it for the host, from a copy that lacks the example.
+#![cfg(target_family = "wasm")]
+
 #[allow(dead_code, reason = "it has a `main` of its own")]
 #[path = "../../../examples/cars.rs"]
 mod cars;

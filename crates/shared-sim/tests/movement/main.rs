@@ -4,7 +4,7 @@
 #![allow(clippy::disallowed_methods)]
 
 #[macro_use]
-#[path = "../pinned/changed.rs"]
+#[path = "../../../pinned-hash/src/changed.rs"]
 mod changed;
 
 mod air;

@@ -3,8 +3,11 @@
 #![cfg(feature = "determinism")]
 
 #[macro_use]
+#[path = "../../pinned-hash/src/changed.rs"]
 mod changed;
+#[path = "../../pinned-hash/src/glam_math.rs"]
 mod glam_math;
+#[path = "../../pinned-hash/src/scenario.rs"]
 mod scenario;
 
 #[track_caller]
