@@ -139,16 +139,21 @@ test("names and chat stay text", async ({ page, run }) => {
   await expect(page.locator(":is(#feed, #scores, #labels) :is(img, b)")).toHaveCount(0);
 });
 
-test("the tutorial's game builds for the browser and plays", async ({ page, run }) => {
-  const demo = await run("examples/cars demo --web --port 0 --json --bots 1 --page web/cars/dist").ready();
-  await page.goto(demo.page);
-  await expect(page.getByRole("status")).toContainText("Arrow keys");
-  const read = () =>
-    page.evaluate(() => {
-      const { client } = window as unknown as { client: Client<{ Input: object; State: Car }> };
-      return { x: client.confirmed().entities[0]?.state.place.x, desyncs: client.stats().corrections.desync };
-    });
-  await page.keyboard.down("ArrowUp");
-  await expect.poll(async () => Math.abs((await read()).x ?? 0)).toBeGreaterThan(40);
-  expect((await read()).desyncs).toBe(0);
-});
+for (const [which, program, folder] of [
+  ["today's", "examples/cars", "web/cars/dist"],
+  ["the release's", "released-cars", "web/released/dist"],
+] as const) {
+  test(`${which} tutorial game builds for the browser and plays`, async ({ page, run }) => {
+    const demo = await run(`${program} demo --web --port 0 --json --bots 1 --page ${folder}`).ready();
+    await page.goto(demo.page);
+    await expect(page.getByRole("status")).toContainText("Arrow keys");
+    const read = () =>
+      page.evaluate(() => {
+        const { client } = window as unknown as { client: Client<{ Input: object; State: Car }> };
+        return { x: client.confirmed().entities[0]?.state.place.x, desyncs: client.stats().corrections.desync };
+      });
+    await page.keyboard.down("ArrowUp");
+    await expect.poll(async () => Math.abs((await read()).x ?? 0)).toBeGreaterThan(40);
+    expect((await read()).desyncs).toBe(0);
+  });
+}

@@ -1,10 +1,12 @@
 //! The replay format. docs/replays.md describes it.
 //!
-//! Every later release must open these files, so the types here, and those that they hold, change
-//! only with a new [`FORMAT`] and a reader for the old one.
+//! Every later release must open these files. So the types of each released format are frozen in a
+//! module of their own, and a change to the types here, or to those that they hold, is a new [`FORMAT`].
 
 mod block;
+mod format1;
 mod reader;
+mod upgrade;
 mod writer;
 
 use std::collections::BTreeMap;

@@ -9,7 +9,7 @@ use foretick_shared_sim::{Audience, Entity, Game, Replicate, Scene};
 use serde::de::DeserializeOwned;
 
 use super::block::{self, Block, Found};
-use super::{Chunk, FORMAT, Head, Lanes, MAGIC, RecordedTick, apply};
+use super::{Chunk, FORMAT, Head, Lanes, MAGIC, RecordedTick, apply, format1};
 use crate::control::{self, MAX_NAME};
 use crate::record::{self, LARGE};
 use crate::setup::PackedSetup;
@@ -67,6 +67,7 @@ pub struct Fields<'a> {
 /// A recorded match. It starts before its first tick.
 pub struct Replay {
     bytes: Vec<u8>,
+    format: u16,
     head: Head,
     index: Vec<Index>,
     complete: bool,
@@ -77,8 +78,17 @@ pub struct Replay {
     ahead: VecDeque<RecordedTick>,
 }
 
-fn decode<T: DeserializeOwned>(payload: &[u8]) -> Option<T> {
-    record::decode::<T, LARGE>(&record::expand(payload, LARGE).ok()?).ok()
+/// Decodes a block as a `T`, which format 1 holds as an `Old`.
+fn decode<Old, T>(format: u16, payload: &[u8]) -> Option<T>
+where
+    Old: DeserializeOwned + Into<T>,
+    T: DeserializeOwned,
+{
+    let bytes = record::expand(payload, LARGE).ok()?;
+    match format {
+        1 => record::decode::<Old, LARGE>(&bytes).ok().map(Old::into),
+        _ => record::decode::<T, LARGE>(&bytes).ok(),
+    }
 }
 
 impl Replay {
@@ -91,11 +101,11 @@ impl Replay {
             .strip_prefix(MAGIC)
             .and_then(<[u8]>::first_chunk)
             .ok_or(ReplayError::NotAReplay)?;
-        match u16::from_le_bytes(*version) {
+        let format = match u16::from_le_bytes(*version) {
             0 => return Err(ReplayError::NotAReplay),
-            1..=FORMAT => {}
+            known @ 1..=FORMAT => known,
             newer => return Err(ReplayError::Newer(newer)),
-        }
+        };
         let (mut byte, mut ticks, mut head, mut index, mut complete) =
             (MAGIC.len() + 2, 0, None, Vec::new(), false);
         for number in 0..u32::MAX {
@@ -108,7 +118,8 @@ impl Replay {
             let end = byte + block.size();
             match (number, block.kind, block.ticks) {
                 (0, block::HEAD, 0) => {
-                    head = Some(decode(block.payload).filter(Head::is_valid).ok_or(damaged)?)
+                    let decoded = decode::<format1::Head, _>(format, block.payload);
+                    head = Some(decoded.filter(Head::is_valid).ok_or(damaged)?)
                 }
                 (1.., block::KEY, 1..) | (2.., block::TICKS, 1..) => {
                     let span = ticks..ticks + u64::from(block.ticks);
@@ -128,6 +139,7 @@ impl Replay {
         let head = head.ok_or(ReplayError::NotAReplay)?;
         Ok(Self {
             bytes,
+            format,
             head,
             index,
             complete,
@@ -214,8 +226,8 @@ impl Replay {
                         && chunk.world.is_some() == *key
                         && chunk.entities().all(|(_, lanes)| lanes.len() <= MAX_LANES)
                 };
-                let chunk =
-                    decode(&self.bytes[payload.clone()]).filter(whole).ok_or_else(damaged)?;
+                let chunk = decode::<format1::Chunk, _>(self.format, &self.bytes[payload.clone()]);
+                let chunk = chunk.filter(whole).ok_or_else(damaged)?;
                 if let Some(world) = chunk.world {
                     self.world = world.into_iter().map(|entity| (entity.0.id, entity)).collect();
                 }
