@@ -8,7 +8,7 @@ use anyhow::{bail, ensure};
 use cpu_time::ProcessTime;
 use foretick::lab::{Lab, Peer};
 use foretick::{ClientSettings, ClientStats, Game, Link, PlayerId, Rng, RoomSettings, Session};
-use foretick_client::Pilot;
+use foretick_client::BotDriver;
 use foretick_proto::control::{self, ToClient};
 use foretick_server::{Output, Room};
 
@@ -98,7 +98,7 @@ fn tick(
 }
 
 /// What bots on perfect links sent to a room, to be replayed with none of them in the cache.
-struct Tape {
+struct RecordedInputs {
     game: Arc<Field>,
     count: u32,
     ticks: Vec<Inputs>,
@@ -106,7 +106,7 @@ struct Tape {
     bytes_sent: u64,
 }
 
-impl Tape {
+impl RecordedInputs {
     fn record(count: u32) -> anyhow::Result<Self> {
         let game = Arc::new(Field::new(count).map_err(anyhow::Error::msg)?);
         let ((mut room, welcomes), mut rng, mut bots) =
@@ -117,7 +117,7 @@ impl Tape {
             };
             let session =
                 Session::new(game.clone(), welcome, ClientSettings::default(), Duration::ZERO);
-            bots.push((session, Pilot::new(rng.fork())));
+            bots.push((session, BotDriver::new(rng.fork())));
         }
         let played = |bots: &[(Session<Field>, _)]| -> ClientStats {
             bots.iter().map(|(session, _)| session.stats()).sum()
@@ -129,10 +129,10 @@ impl Tape {
                 before = played(&bots);
             }
             let (due, mut inputs) = (room.next_due(), Inputs::new());
-            for (session, pilot) in &mut bots {
+            for (session, bot_driver) in &mut bots {
                 while let now = session.next_due().max(last)
                     && now <= due
-                    && let Some(input) = pilot.take_input(session, now)
+                    && let Some(input) = bot_driver.take_input(session, now)
                 {
                     let player = session.player();
                     inputs.extend(session.update(now, &input).map(|up| (player, now, up.to_vec())));
@@ -191,7 +191,7 @@ fn report(title: &str, pairs: &[[Cost; 2]]) {
 pub fn compare(rounds: u8) -> anyhow::Result<()> {
     let [few, many] = COUNTS;
     let (tapes, mut labs, mut rooms) =
-        ([Tape::record(few)?, Tape::record(many)?], Vec::new(), Vec::new());
+        ([RecordedInputs::record(few)?, RecordedInputs::record(many)?], Vec::new(), Vec::new());
     for _ in 0..rounds {
         labs.push([whole_lab(few)?, whole_lab(many)?]);
         rooms.push([tapes[0].replay()?, tapes[1].replay()?]);

@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    foretick_harness::level_file::run(bytes);
+    foretick_fuzz_targets::level_file::run(bytes);
 });

@@ -110,7 +110,7 @@ impl Connect {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct Report {
     connected: usize,
     #[serde(flatten)]
     figures: Figures,
@@ -165,7 +165,7 @@ fn play_as<G: Game>(
         }
         let figures = (bots.stats() - before).figures();
         if json {
-            json_line("second", Line { connected: bots.clients().len(), figures })?;
+            json_line("second", Report { connected: bots.clients().len(), figures })?;
             continue;
         }
         if second % 30 == 0 {
@@ -185,7 +185,7 @@ fn play_as<G: Game>(
     }
     let figures = (bots.stats() - start).figures();
     if json {
-        return Ok(json_line("summary", Line { connected: bots.clients().len(), figures })?);
+        return Ok(json_line("summary", Report { connected: bots.clients().len(), figures })?);
     }
     say(format_args!("\n{} played for {} s:", super::flags::bots(count), played.as_secs_f64()))?;
     Ok(print_figures(&figures)?)

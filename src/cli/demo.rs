@@ -14,7 +14,7 @@ use crate::{ConnectSettings, Game, Server, ServerSettings};
 
 const SPAN: Duration = Duration::from_secs(15);
 /// With `--web`: the seats beside the bots', and a span that only Ctrl-C ends.
-const GUESTS: usize = 16;
+const BROWSER_SEATS: usize = 16;
 const ENDLESS: Duration = Duration::from_secs(1_000_000_000);
 
 #[derive(Args)]
@@ -51,7 +51,7 @@ impl<Flags: Args> Demo<Flags> {
         log_from(tracing::Level::WARN);
         let (link, client) = (self.link.link_or_wifi()?, self.clients.settings()?);
         let page = self.web.page::<G>()?;
-        let seats = self.bots + page.as_ref().map_or(0, |_| GUESTS);
+        let seats = self.bots + page.as_ref().map_or(0, |_| BROWSER_SEATS);
         let mut hosting = ServerSettings::default();
         (hosting.listen, hosting.room, hosting.record) = (
             (Ipv4Addr::LOCALHOST, 0).into(),

@@ -10,12 +10,12 @@ use crate::{Figures, Link};
 /// Prints one JSON line: the event's name, and then the fields of `body`.
 pub(super) fn json_line(event: &str, body: impl Serialize) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Line<'a, T> {
+    struct JsonLine<'a, T> {
         event: &'a str,
         #[serde(flatten)]
         body: T,
     }
-    say(serde_json::to_string(&Line { event, body })?)
+    say(serde_json::to_string(&JsonLine { event, body })?)
 }
 
 /// Prints a line. Unlike `println!`, it does not panic on a closed pipe.

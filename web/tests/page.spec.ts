@@ -1,7 +1,7 @@
 import { get } from "node:http";
 import path from "node:path";
 import { expect } from "@playwright/test";
-import type { Screening } from "../playground/page/screening.js";
+import type { ReplayViewer } from "../playground/page/replay-viewer.js";
 import { DEMO, FEW_FRAMES, Player } from "./player.js";
 import { ROOT, test } from "./programs.js";
 
@@ -16,8 +16,8 @@ test("a browser without WebTransport is told so, and still plays, pauses and see
 
   await picker.setInputFiles(path.join(ROOT, "tests/fixtures/arena-1.replay"));
   await expect(page.locator("#phase")).toHaveText("replay");
-  const screening = await page.evaluateHandle(() => window.playground?.show as Screening);
-  const shown = () => screening.evaluate(({ shown }) => shown);
+  const viewer = await page.evaluateHandle(() => window.playground?.screen as ReplayViewer);
+  const shown = () => viewer.evaluate(({ shown }) => shown);
   await expect.poll(shown).toBeGreaterThan(0);
   // On a slow machine it may have reached its end, where it pauses by itself.
   await page.locator("#pause").evaluate((button: HTMLElement) => button.textContent === "Pause" && button.click());
@@ -25,7 +25,7 @@ test("a browser without WebTransport is told so, and still plays, pauses and see
   const worldAt = async (seconds: number) => {
     await page.getByLabel("Time", { exact: true }).fill(String(seconds));
     await expect.poll(shown).toBe(seconds);
-    return screening.evaluate(({ entities }) => entities);
+    return viewer.evaluate(({ entities }) => entities);
   };
   const early = await worldAt(1);
   expect(early.filter(({ kind }) => kind === "Fighter").length).toBeGreaterThan(1);

@@ -58,7 +58,7 @@ test("on a lossy link wasm and the native server never disagree", async ({ page,
   await page.getByLabel("Jitter").fill("25");
   await page.getByLabel("Loss").fill("10");
   await page.getByLabel("Capsule").check();
-  await page.locator("#stage").click({ position: { x: 480, y: 200 } });
+  await page.locator("#renderer").click({ position: { x: 480, y: 200 } });
 
   const before = await player.stats();
   const moves = ["w Shift ArrowLeft", "w d Space", "a c ArrowUp e", "w g ArrowDown", "f w", "w Shift ArrowRight", "f s"];
@@ -113,7 +113,7 @@ test("on a level from a file, the overlays and the reconciliation switch show wh
 
   // A grenade at its feet hurts and throws it, which only the server knows.
   await page.keyboard.press("2");
-  await page.evaluate(() => Object.assign(window.playground?.theatre.controls.look ?? {}, { pitch: -89 }));
+  await page.evaluate(() => Object.assign(window.playground?.shell.controls.look ?? {}, { pitch: -89 }));
   const thrown = async () => {
     await page.keyboard.press("g");
     return player.match.evaluate(({ client }) => client.confirmed().entities[0]?.state);

@@ -23,7 +23,7 @@ export class Player {
     if (url) await page.goto(url);
     await expect(page.locator("#phase")).toHaveText("playing");
     await expect(page.locator("#health")).not.toBeEmpty();
-    const match = await page.evaluateHandle(() => window.playground?.show as Match);
+    const match = await page.evaluateHandle(() => window.playground?.screen as Match);
     return new Player(match, await match.evaluate(({ client }) => client.player));
   }
 

@@ -25,7 +25,7 @@ pub struct Trial<'a> {
     pub contender: &'a dyn Contender,
     players: usize,
     /// What reached the server before each tick.
-    tape: Vec<Vec<Packet>>,
+    recorded: Vec<Vec<Packet>>,
     /// The bytes that the server wrote in the measured ticks, and the players after them.
     outcome: (usize, Vec<Body>),
     /// The share of updates that did not fit their tick's packet.
@@ -36,7 +36,7 @@ impl<'a> Trial<'a> {
     pub fn record(contender: &'a dyn Contender, players: usize) -> anyhow::Result<Self> {
         let mut server = contender.server(players);
         let mut clients: Vec<_> = (0..players).map(|number| contender.client(number)).collect();
-        let (warm_up, mut tape, mut bytes) = (contender.warm_up(players), Vec::new(), 0);
+        let (warm_up, mut recorded, mut bytes) = (contender.warm_up(players), Vec::new(), 0);
         let (mut history, mut deferred) = (VecDeque::<Vec<Body>>::new(), 0);
         for count in 0..warm_up + MEASURED {
             MockClock::advance(TICK);
@@ -50,7 +50,7 @@ impl<'a> Trial<'a> {
             }
             let deferred_before = server.deferred_updates();
             let (_, down) = serve(&mut *server, &up);
-            tape.push(up);
+            recorded.push(up);
             let bodies = server.bodies();
             if count >= warm_up {
                 let before = history.back().context("there was no warm-up")?;
@@ -80,7 +80,7 @@ impl<'a> Trial<'a> {
                 .with_context(|| format!("client {number}"))?;
         }
         let deferred = deferred as f64 / (MEASURED * players * players) as f64;
-        Ok(Self { contender, players, tape, outcome, deferred })
+        Ok(Self { contender, players, recorded, outcome, deferred })
     }
 
     /// What a client is sent about one player in one tick, with its share of the library's headers.
@@ -94,10 +94,10 @@ impl<'a> Trial<'a> {
     pub fn replay(&self) -> anyhow::Result<Duration> {
         let (mut server, mut cpu, mut bytes) =
             (self.contender.server(self.players), Duration::ZERO, 0);
-        for (count, up) in self.tape.iter().enumerate() {
+        for (count, up) in self.recorded.iter().enumerate() {
             MockClock::advance(TICK);
             let (spent, down) = serve(&mut *server, up);
-            if count >= self.tape.len() - MEASURED {
+            if count >= self.recorded.len() - MEASURED {
                 cpu += spent;
                 bytes += size(&down);
             }

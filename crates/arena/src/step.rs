@@ -32,7 +32,7 @@ const MOST_NEIGHBOURS: usize = 16;
 
 /// The moving things that a set's members can meet.
 #[derive(Default)]
-struct Company {
+struct MovingObstacles {
     solids: ArrayVec<Solid, { 2 * MOST_PROPS }>,
     players: ArrayVec<Neighbour, MOST_NEIGHBOURS>,
 }
@@ -60,9 +60,9 @@ impl Arena {
 
     /// Platforms move first, then bodies, then fighters, each against those before it.
     pub(crate) fn step_set(&self, set: &mut [Entity<Thing>], step: &mut Step<Self>) {
-        let mut company = Company::default();
+        let mut obstacles = MovingObstacles::default();
         if self.setup.mode == Mode::Arena {
-            self.gather(set, step, &mut company);
+            self.gather(set, step, &mut obstacles);
         }
         for entity in set.iter_mut() {
             let id = short(entity.id());
@@ -70,14 +70,14 @@ impl Arena {
                 && let Some(platform) = self.setup.platforms.get(usize::from(*index))
             {
                 let before = std::mem::replace(state, platform.step(state, step.dt));
-                company.solids.try_push(platform.solid(id, &before, state)).ok();
+                obstacles.solids.try_push(platform.solid(id, &before, state)).ok();
             }
         }
-        set.iter_mut().for_each(|entity| self.step_body(entity, &mut company, step));
+        set.iter_mut().for_each(|entity| self.step_body(entity, &mut obstacles, step));
 
         let flying = set.iter().any(|entity| matches!(entity.state, Thing::Drone(_)));
         for at in 0..set.len() {
-            for push in self.step_fighter(&mut set[at], flying, &company, step) {
+            for push in self.step_fighter(&mut set[at], flying, &obstacles, step) {
                 let pushed = set.iter_mut().find(|entity| short(entity.id()) == push.solid);
                 if let Some(Thing::Crate { index, body }) = pushed.map(|entity| &mut entity.state)
                     && let Some((settings, _)) = self.setup.crates.get(usize::from(*index))
@@ -97,11 +97,11 @@ impl Arena {
         walk: &PlayerInput,
         dt: f32,
     ) -> Option<MoveReport> {
-        let (entity, mut company) = (scene.entity_of(player)?, Company::default());
+        let (entity, mut obstacles) = (scene.entity_of(player)?, MovingObstacles::default());
         let Thing::Fighter(fighter) = &entity.state else { return None };
         let solid = |other: &&Entity<Thing>| !matches!(other.state, Thing::Fighter(_));
-        scene.entities().iter().filter(solid).for_each(|other| self.add(other, dt, &mut company));
-        let around = self.around(entity.id(), &company);
+        scene.entities().iter().filter(solid).for_each(|other| self.add(other, dt, &mut obstacles));
+        let around = self.around(entity.id(), &obstacles);
         Some(simulate(&fighter.body, walk, &self.setup.player, &around, dt).1)
     }
 
@@ -114,13 +114,18 @@ impl Arena {
     }
 
     /// Lists the set's own crates and fighters as the tick begins, and the outsiders close to it.
-    fn gather(&self, set: &[Entity<Thing>], step: &mut Step<Self>, company: &mut Company) {
+    fn gather(
+        &self,
+        set: &[Entity<Thing>],
+        step: &mut Step<Self>,
+        obstacles: &mut MovingObstacles,
+    ) {
         let dt = step.dt;
         let platforms =
             self.setup.platforms.iter().map(|platform| platform.shape.bounding_radius());
         let widest = platforms.fold(self.setup.player.height, f32::max);
         for entity in set.iter().filter(|entity| !matches!(entity.state, Thing::Platform { .. })) {
-            self.add(entity, dt, company);
+            self.add(entity, dt, obstacles);
             let Some(position) = entity.state.position() else { continue };
             let extent = self.extent(&entity.state) + REACH;
             let may_touch = |other: &Entity<Thing>| match (&entity.state, &other.state) {
@@ -136,20 +141,20 @@ impl Arena {
             };
             step.nearby(position, extent + widest, may_touch)
                 .iter()
-                .for_each(|other| self.add(other, dt, company));
+                .for_each(|other| self.add(other, dt, obstacles));
         }
     }
 
-    fn add(&self, entity: &Entity<Thing>, dt: f32, company: &mut Company) {
+    fn add(&self, entity: &Entity<Thing>, dt: f32, obstacles: &mut MovingObstacles) {
         let id = short(entity.id());
-        if company.solids.iter().any(|solid| solid.id == id)
-            || company.players.iter().any(|player| player.id == id)
+        if obstacles.solids.iter().any(|solid| solid.id == id)
+            || obstacles.players.iter().any(|player| player.id == id)
         {
             return;
         }
         let solid = match &entity.state {
             Thing::Fighter(fighter) => {
-                company.players.try_push(fighter.body.neighbour(id, &self.setup.player)).ok();
+                obstacles.players.try_push(fighter.body.neighbour(id, &self.setup.player)).ok();
                 None
             }
             Thing::Crate { index, body } => self
@@ -170,21 +175,26 @@ impl Arena {
             }
             Thing::Drone(_) | Thing::Grenade { .. } => None,
         };
-        solid.and_then(|solid| company.solids.try_push(solid).ok());
+        solid.and_then(|solid| obstacles.solids.try_push(solid).ok());
     }
 
-    fn around<'a>(&'a self, id: EntityId, company: &'a Company) -> Surroundings<'a> {
+    fn around<'a>(&'a self, id: EntityId, obstacles: &'a MovingObstacles) -> Surroundings<'a> {
         Surroundings {
             level: &self.level,
-            solids: &company.solids,
-            players: &company.players,
+            solids: &obstacles.solids,
+            players: &obstacles.players,
             own_id: short(id),
         }
     }
 
-    fn step_body(&self, entity: &mut Entity<Thing>, company: &mut Company, step: &mut Step<Self>) {
+    fn step_body(
+        &self,
+        entity: &mut Entity<Thing>,
+        obstacles: &mut MovingObstacles,
+        step: &mut Step<Self>,
+    ) {
         let (id, input, dt) = (entity.id(), step.input(entity), step.dt);
-        let around = self.around(id, company);
+        let around = self.around(id, obstacles);
         match &mut entity.state {
             Thing::Drone(body) => {
                 let sticks = input.map(|input| steer(body, &input.walk)).unwrap_or_default();
@@ -206,7 +216,8 @@ impl Arena {
                     body,
                     step_body(body, &Forces::default(), settings, &around, dt).0,
                 );
-                if let Some(solid) = company.solids.iter_mut().find(|solid| solid.id == short(id)) {
+                if let Some(solid) = obstacles.solids.iter_mut().find(|solid| solid.id == short(id))
+                {
                     *solid = settings.solid(solid.id, &before, body);
                 }
                 if self.has_fallen(body.position) {
@@ -223,7 +234,7 @@ impl Arena {
         &self,
         entity: &mut Entity<Thing>,
         flying: bool,
-        company: &Company,
+        obstacles: &MovingObstacles,
         step: &mut Step<Self>,
     ) -> ArrayVec<Push, 4> {
         let (id, life, dt) = (entity.id(), entity.teleports(), step.dt);
@@ -241,8 +252,13 @@ impl Arena {
             (false, true) => Input { walk: idle, drone: input.drone, ..Input::default() },
             (false, false) => *input,
         };
-        let (body, report) =
-            simulate(&fighter.body, &input.walk, &self.setup.player, &self.around(id, company), dt);
+        let (body, report) = simulate(
+            &fighter.body,
+            &input.walk,
+            &self.setup.player,
+            &self.around(id, obstacles),
+            dt,
+        );
         let mut facing = Facing::new(FacingSettings::default(), fighter.facing);
         facing.update(body.velocity, Duration::from_secs_f32(dt));
         (fighter.body, fighter.facing) = (body, facing.yaw());

@@ -1,9 +1,9 @@
 //! Foretick's predicting client, its QUIC driver and its bots.
 
+mod bot_driver;
 mod desync;
 mod joining;
 mod notice;
-mod pilot;
 #[cfg(feature = "quic")]
 mod quic;
 mod session;
@@ -11,10 +11,10 @@ mod settings;
 mod stats;
 mod tether;
 
+pub use bot_driver::BotDriver;
 pub use desync::{Desync, DesyncError, Reproduction, differences};
 pub use joining::{Joining, Next, Shelf};
 pub use notice::{Cause, Correction, EffectId, Notice};
-pub use pilot::Pilot;
 #[cfg(feature = "quic")]
 pub use quic::{Bots, Client, ConnectSettings, Connecting, SendError};
 pub use session::{Buffers, Session};

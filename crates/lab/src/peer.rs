@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foretick_client::{ClientSettings, Notice, Pilot, Session};
+use foretick_client::{BotDriver, ClientSettings, Notice, Session};
 use foretick_proto::control::{self, Farewell, ToClient, Welcome};
 use foretick_proto::link::Link;
 use foretick_proto::setup::SetupHash;
@@ -89,7 +89,7 @@ pub struct Machine<G: Game> {
     pub meter: Meter,
     pub script: Option<Script<G>>,
     pub settings: ClientSettings,
-    pilot: Pilot<G>,
+    bot_driver: BotDriver<G>,
     scene: Scene<G::State>,
     /// How far it has run, in the lab's time.
     now: Duration,
@@ -97,8 +97,8 @@ pub struct Machine<G: Game> {
 
 impl<G: Game> Machine<G> {
     pub fn new(peer: Peer<G>, now: Duration, rng: &mut Rng) -> Self {
-        let mut pilot = Pilot::new(rng.fork());
-        peer.frame_rate.into_iter().for_each(|rate| pilot.set_frame_rate(rate));
+        let mut bot_driver = BotDriver::new(rng.fork());
+        peer.frame_rate.into_iter().for_each(|rate| bot_driver.set_frame_rate(rate));
         Self {
             player: PlayerId::default(),
             clock: Clock::new(now, Duration::from_secs_f32(rng.between(0.0, 1000.0))),
@@ -111,7 +111,7 @@ impl<G: Game> Machine<G> {
             meter: Meter::new(),
             script: peer.script,
             settings: peer.settings,
-            pilot,
+            bot_driver,
             scene: Scene::default(),
             now,
         }
@@ -140,9 +140,9 @@ impl<G: Game> Machine<G> {
         }
         while let Some(session) = &self.session {
             let due = if self.script.is_some() {
-                self.pilot.next_frame()
+                self.bot_driver.next_frame()
             } else {
-                self.pilot.next_due(session)
+                self.bot_driver.next_due(session)
             };
             let due = self.clock.when(due).max(self.now);
             if due > until {
@@ -190,10 +190,10 @@ impl<G: Game> Machine<G> {
     ) {
         let Some(session) = &mut self.session else { return };
         let (now, local) = (self.now, self.clock.read(self.now));
-        let frame = self.pilot.take_frame(local);
+        let frame = self.bot_driver.take_frame(local);
         let input = match &mut self.script {
             Some(script) => Some(script(now, &self.scene)),
-            None => self.pilot.take_input(session, local),
+            None => self.bot_driver.take_input(session, local),
         };
         if let Some(input) = input {
             if let Some(datagram) = session.update(local, &input) {

@@ -46,7 +46,7 @@ export type Entity = AnyEntity<Arena>;
 export type Fighter = Extract<Entity, { kind: "Fighter" }>;
 
 /** How a fighter carries itself: its hips' yaw in degrees, its speed, and its stack's sway. */
-export interface Carriage {
+export interface Animation {
   id: number;
   facing: number;
   speed: number;
@@ -68,8 +68,8 @@ export interface Asked {
   ask(question: unknown): unknown;
 }
 
-export function animate(source: Asked, seconds: number, blocks: number): Carriage[] {
-  return source.ask({ animate: { seconds, blocks } }) as Carriage[];
+export function animate(source: Asked, seconds: number, blocks: number): Animation[] {
+  return source.ask({ animate: { seconds, blocks } }) as Animation[];
 }
 
 export function feel(source: Asked): Feeling {

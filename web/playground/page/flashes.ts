@@ -1,6 +1,6 @@
 import * as three from "three";
 import { glow, part } from "./parts.js";
-import { discard } from "./stage.js";
+import { discard } from "./renderer.js";
 
 const MOST_FLASHES = 96;
 

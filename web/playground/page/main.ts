@@ -3,15 +3,15 @@
 import { Farewell, load, messageOf, type Game, type Link } from "foretick";
 import type { Arena } from "./arena.js";
 import { Controls } from "./controls.js";
-import { dropCurtain, explain, raiseCurtain } from "./curtain.js";
+import { showDialog, explain, hideDialog } from "./dialog.js";
 import { find } from "./dom.js";
 import { showPhase, warn } from "./hud.js";
 import { Match } from "./match.js";
 import { Panel } from "./panel.js";
-import { rehearse } from "./rehearsal.js";
-import { Screening } from "./screening.js";
-import type { Show, Theatre } from "./show.js";
-import { Stage } from "./stage.js";
+import { warmUp } from "./warm-up.js";
+import { ReplayViewer } from "./replay-viewer.js";
+import type { Screen, Shell } from "./screen.js";
+import { Renderer } from "./renderer.js";
 import "./style.css";
 import * as core from "./wasm/core.js";
 
@@ -41,15 +41,15 @@ async function findHost(signal: AbortSignal): Promise<Host> {
 }
 
 export class Playground {
-  readonly theatre: Theatre;
-  show: Show | undefined;
+  readonly shell: Shell;
+  screen: Screen | undefined;
   readonly game: Game<Arena>;
   readonly #name = find("name", HTMLInputElement);
   /** Aborted when something else is put on. */
   #turn = new AbortController();
 
-  constructor(theatre: Theatre, game: Game<Arena>) {
-    this.theatre = theatre;
+  constructor(shell: Shell, game: Game<Arena>) {
+    this.shell = shell;
     this.game = game;
     this.#name.value = query.get("name") ?? "";
     this.#name.onchange = find("retry", HTMLElement).onclick = find("rejoin", HTMLElement).onclick = () => this.join();
@@ -63,8 +63,8 @@ export class Playground {
   }
 
   #clear(): AbortSignal {
-    this.show?.close();
-    this.show = undefined;
+    this.screen?.close();
+    this.screen = undefined;
     this.#turn.abort();
     this.#turn = new AbortController();
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
@@ -72,8 +72,8 @@ export class Playground {
   }
 
   async join(): Promise<void> {
-    const [signal, { panel }] = [this.#clear(), this.theatre];
-    dropCurtain("Joining");
+    const [signal, { panel }] = [this.#clear(), this.shell];
+    showDialog("Joining");
     showPhase("joining");
     try {
       const { address, fingerprints, link, links } = await findHost(signal);
@@ -87,8 +87,8 @@ export class Playground {
         techniques: panel.techniques,
         signal,
       });
-      this.show = new Match(this.theatre, client);
-      raiseCurtain();
+      this.screen = new Match(this.shell, client);
+      hideDialog();
       const farewell = await client.ended;
       // The page was asleep or away and its seat has gone, but the server is there.
       if (farewell.reason !== "SeatLost" && farewell.reason !== "Left") throw farewell;
@@ -105,12 +105,12 @@ export class Playground {
     try {
       const replay = this.game.openReplay(new Uint8Array(await file.arrayBuffer()));
       this.#clear();
-      this.show = new Screening(this.theatre, replay);
-      raiseCurtain();
+      this.screen = new ReplayViewer(this.shell, replay);
+      hideDialog();
     } catch (error) {
       // A wrong file is no reason to end what is showing.
       const title = `Cannot open ${file.name}`;
-      if (this.show && find("curtain", HTMLElement).hidden) warn(`${title}: ${messageOf(error)}`);
+      if (this.screen && find("dialog", HTMLElement).hidden) warn(`${title}: ${messageOf(error)}`);
       else this.#fail(error, title);
     }
   }
@@ -126,14 +126,14 @@ export class Playground {
     for (let last = performance.now(); ; ) {
       await new Promise(requestAnimationFrame);
       const now = performance.now();
-      if (now - last < leastMs || !this.theatre.stage.isReady()) continue;
+      if (now - last < leastMs || !this.shell.renderer.isReady()) continue;
       const seconds = Math.min((now - last) / 1000, 1);
       last = now;
-      if (!this.show) continue;
+      if (!this.screen) continue;
       try {
-        this.theatre.controls.advance(seconds);
-        this.show.frame(seconds);
-        this.theatre.stage.render();
+        this.shell.controls.advance(seconds);
+        this.screen.frame(seconds);
+        this.shell.renderer.render();
       } catch (error) {
         reportError(error);
         this.#fail(error, "This cannot be drawn");
@@ -143,16 +143,16 @@ export class Playground {
 }
 
 async function start(): Promise<void> {
-  const canvas = find("stage", HTMLCanvasElement);
-  let stage;
+  const canvas = find("renderer", HTMLCanvasElement);
+  let renderer;
   try {
-    stage = new Stage(canvas, query.get("quality"));
+    renderer = new Renderer(canvas, query.get("quality"));
   } catch {
-    return dropCurtain("This browser cannot draw the game", "It needs WebGL 2. Check that hardware acceleration is on.");
+    return showDialog("This browser cannot draw the game", "It needs WebGL 2. Check that hardware acceleration is on.");
   }
-  await rehearse(stage);
-  const theatre = { stage, panel: new Panel(), controls: new Controls(canvas) };
-  const playground = (window.playground = new Playground(theatre, await load<Arena>(core)));
+  await warmUp(renderer);
+  const shell = { renderer, panel: new Panel(), controls: new Controls(canvas) };
+  const playground = (window.playground = new Playground(shell, await load<Arena>(core)));
   void playground.join();
   await playground.draw(1000 / Number(query.get("fps") ?? Infinity));
 }

@@ -6,18 +6,18 @@ import { Graphs, SAMPLE_MS } from "./graphs.js";
 import { Hud, showPhase } from "./hud.js";
 import { Ghost, Probe, Rewind } from "./overlays.js";
 import { Roster } from "./roster.js";
-import type { Show, Theatre } from "./show.js";
+import type { Screen, Shell } from "./screen.js";
 import { World } from "./world.js";
 
 /** A landing at this speed raises dust, in m/s. */
 const HARD_LANDING = 6;
 
 /** Playing on a server. */
-export class Match implements Show {
+export class Match implements Screen {
   readonly client: Client<Arena>;
   readonly overlays: { ghost: Ghost; capsule: Probe; rewind: Rewind };
   entities: readonly Entity[] = [];
-  readonly #theatre: Theatre;
+  readonly #shell: Shell;
   readonly #world: World;
   readonly #roster: Roster;
   readonly #hud = new Hud();
@@ -26,11 +26,11 @@ export class Match implements Show {
   readonly #sampler: ReturnType<typeof setInterval>;
   #teleports: number | undefined;
 
-  constructor(theatre: Theatre, client: Client<Arena>) {
-    const { stage, panel, controls } = (this.#theatre = theatre);
+  constructor(shell: Shell, client: Client<Arena>) {
+    const { renderer, panel, controls } = (this.#shell = shell);
     this.client = client;
     this.overlays = { ghost: new Ghost(client.setup), capsule: new Probe(client.setup), rewind: new Rewind() };
-    this.#world = new World(stage, client, client.setup, client.player).add(...Object.values(this.overlays));
+    this.#world = new World(renderer, client, client.setup, client.player).add(...Object.values(this.overlays));
     this.#roster = new Roster(client.player);
     this.#sampler = setInterval(() => client.phase !== "ended" && this.#graphs.sample(client.stats()), SAMPLE_MS);
 
@@ -51,7 +51,7 @@ export class Match implements Show {
   }
 
   close(): void {
-    const { panel, controls } = this.#theatre;
+    const { panel, controls } = this.#shell;
     panel.onChange = controls.onChange = this.client.onNotice = this.client.onPhase = undefined;
     controls.capturing = false;
     clearInterval(this.#sampler);
@@ -75,7 +75,7 @@ export class Match implements Show {
       }
     };
     chat.focus();
-    this.#theatre.controls.release();
+    this.#shell.controls.release();
   }
 
   #notice(notice: Notice<Arena>): void {
@@ -116,7 +116,7 @@ export class Match implements Show {
 
   frame(seconds: number): void {
     const { client, overlays } = this;
-    const { stage, panel, controls } = this.#theatre;
+    const { renderer, panel, controls } = this.#shell;
     if (client.phase === "ended") return;
     client.setInput(controls.input);
     const entities = (this.entities = client.draw());
@@ -132,7 +132,7 @@ export class Match implements Show {
     if (overlays.ghost.visible) overlays.ghost.follow(client.confirmed().entities);
     if (overlays.capsule.visible) overlays.capsule.follow(me, feel(client), client.dt);
     const flying = entities.some(({ kind, player }) => kind === "Drone" && player === focus);
-    this.#hud.show(me, flying, stage.project(this.#world.aimOf(me)), overlays.rewind.visible);
+    this.#hud.show(me, flying, renderer.project(this.#world.aimOf(me)), overlays.rewind.visible);
   }
 
   /** Spawn points are spread to the edges of the level, where most ways face a wall. */
@@ -141,6 +141,6 @@ export class Match implements Show {
     const middle = spawns.reduce((sum, spawn) => sum.add(new Vector3(...spawn)), new Vector3());
     middle.divideScalar(spawns.length);
     if (Math.hypot(x - middle.x, z - middle.z) < 1) return;
-    this.#theatre.controls.look.yaw = Math.atan2(x - middle.x, z - middle.z) / RADIANS;
+    this.#shell.controls.look.yaw = Math.atan2(x - middle.x, z - middle.z) / RADIANS;
   }
 }

@@ -5,7 +5,7 @@ import { heightOf, type Entity, type Feeling, type Fighter, type Setup, type Sha
 import { beam } from "./flashes.js";
 import { CAPSULE, GHOST, REWIND, WARNING } from "./palette.js";
 import { glow, group, part, solid } from "./parts.js";
-import { discard } from "./stage.js";
+import { discard } from "./renderer.js";
 
 /** A finish that is clear in a shape's middle and bright at its rim, and fades near the camera. */
 function hologram(colour: string, strength = 1): three.Material {

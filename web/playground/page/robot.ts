@@ -1,6 +1,6 @@
 import type { Point } from "foretick";
 import * as three from "three";
-import { RADIANS, type Carriage, type Fighter } from "./arena.js";
+import { RADIANS, type Animation, type Fighter } from "./arena.js";
 import { block, DARK, glow, group, LIGHT, matt } from "./parts.js";
 
 const BLOCKS = ["#ff7a3d", "#ffc94d", "#35d6a4", "#4d9dff", "#b48cff", "#ff5fb0"];
@@ -91,9 +91,9 @@ export class Robot extends three.Group {
     return this.#chest.localToWorld(new three.Vector3(0, 0.245, 0.42));
   }
 
-  pose({ state: { body, health } }: Fighter, carriage: Carriage | undefined, seconds: number): void {
+  pose({ state: { body, health } }: Fighter, animation: Animation | undefined, seconds: number): void {
     const ease = (value: number, target: number) => three.MathUtils.damp(value, target, 14, seconds);
-    const speed = Math.min(carriage?.speed ?? 0, 9);
+    const speed = Math.min(animation?.speed ?? 0, 9);
     this.#crouch = ease(this.#crouch, Number(body.crouched));
     this.#fall = ease(this.#fall, Number(health === 0));
     this.#swing = ease(this.#swing, body.grounded ? Math.min(speed / 6, 1) * 0.8 : 0.5);
@@ -102,7 +102,7 @@ export class Robot extends three.Group {
     this.position.copy(body.position).y += 0.25 * this.#fall;
     this.#body.rotation.set(1.5 * this.#fall, body.yaw * RADIANS, 0, "YXZ");
     // Past a quarter turn the hips would wring the waist, so it walks backward.
-    const twist = ((carriage?.facing ?? body.yaw) - body.yaw) * RADIANS;
+    const twist = ((animation?.facing ?? body.yaw) - body.yaw) * RADIANS;
     this.#hips.rotation.y = 0.8 * Math.asin(Math.sin(twist)) * Math.tanh(4 * Math.cos(twist)) * Math.min(speed, 1);
     this.#hips.scale.y = 1 - 0.7 * this.#crouch;
     this.#hips.position.y = 0.78 * this.#hips.scale.y;

@@ -8,7 +8,7 @@ import { buildLevel } from "./level.js";
 import { ACCENT, colourOf } from "./palette.js";
 import { buildProp, poseProp } from "./props.js";
 import { buildGun, Robot, Stack } from "./robot.js";
-import { discard, type Stage } from "./stage.js";
+import { discard, type Renderer } from "./renderer.js";
 
 /** Where the camera is in third person, from the eye and from the drone: right, up and back. */
 const BOOM = { fighter: new three.Vector3(1.0, 0.35, 4.4), drone: new three.Vector3(0, 0.55, 2.1) };
@@ -26,10 +26,10 @@ export interface Frame {
   seconds: number;
 }
 
-/** A match on the stage: its level, a model for each entity, and the camera that follows one player. */
+/** A match on the renderer: its level, a model for each entity, and the camera that follows one player. */
 export class World extends three.Group {
   readonly flashes = new Flashes();
-  readonly #stage: Stage;
+  readonly #renderer: Renderer;
   readonly #source: Asked;
   readonly #setup: Setup;
   readonly #own: number | undefined;
@@ -40,15 +40,15 @@ export class World extends three.Group {
   #recoil = 0;
   #reach = 1;
 
-  constructor(stage: Stage, source: Asked, setup: Setup, own?: number) {
+  constructor(renderer: Renderer, source: Asked, setup: Setup, own?: number) {
     super();
-    this.#stage = stage;
+    this.#renderer = renderer;
     this.#source = source;
     this.#setup = setup;
     this.#own = own;
     this.#gun.scale.setScalar(0.3);
-    stage.camera.add(this.#gun);
-    stage.scene.add(this.add(buildLevel(setup), this.flashes, this.#stack));
+    renderer.camera.add(this.#gun);
+    renderer.scene.add(this.add(buildLevel(setup), this.flashes, this.#stack));
   }
 
   close(): void {
@@ -64,7 +64,7 @@ export class World extends three.Group {
       : new three.Vector3(0.33, -0.33, -0.92).applyEuler(turnOf(shooter.state.body)).add(eyeOf(shooter, this.#setup));
     if (inHand) this.#recoil = 1;
     // One that passed through the camera would fill the view, so it stops short.
-    const lens = this.#stage.camera.position;
+    const lens = this.#renderer.camera.position;
     const nearest = new three.Line3(muzzle, to).closestPointToPoint(lens, true, new three.Vector3());
     const blinding = !inHand && nearest.distanceTo(lens) < 1;
     const end = blinding ? nearest.lerp(muzzle, Math.min(0.99, 2.5 / nearest.distanceTo(muzzle))) : to;
@@ -73,14 +73,14 @@ export class World extends three.Group {
 
   show(frame: Frame): void {
     const { entities, seconds } = frame;
-    const carriages = new Map(animate(this.#source, seconds, frame.blocks).map((one) => [one.id, one]));
+    const animations = new Map(animate(this.#source, seconds, frame.blocks).map((one) => [one.id, one]));
     const gone = new Map(this.#models);
     for (const entity of entities) {
       const model = this.#models.get(entity.id) ?? this.#build(entity);
       gone.delete(entity.id);
       model.visible = true;
       if (entity.kind !== "Fighter") poseProp(model, entity);
-      else if (model instanceof Robot) model.pose(entity, carriages.get(entity.id), seconds);
+      else if (model instanceof Robot) model.pose(entity, animations.get(entity.id), seconds);
     }
     for (const [id, model] of gone) {
       this.#models.delete(id);
@@ -100,9 +100,9 @@ export class World extends three.Group {
     // In first person the stack is held out to the left, where it can be seen.
     const held = () => new three.Vector3(-0.42, -0.6, -0.85).applyEuler(turnOf(frame.look));
     this.#stack.visible = fighter.state.health > 0 && (robot.visible || this.#gun.visible);
-    this.#stack.position.copy(robot.visible ? robot.tray() : held().add(this.#stage.camera.position));
+    this.#stack.position.copy(robot.visible ? robot.tray() : held().add(this.#renderer.camera.position));
     this.#stack.scale.setScalar(robot.visible ? 1 : 0.5);
-    this.#stack.sway(carriages.get(fighter.id)?.stack ?? [], fighter.state.body.yaw * RADIANS);
+    this.#stack.sway(animations.get(fighter.id)?.stack ?? [], fighter.state.body.yaw * RADIANS);
   }
 
   #build(entity: Entity): three.Object3D {
@@ -117,7 +117,7 @@ export class World extends three.Group {
   #placeCamera({ entities, look, thirdPerson, seconds }: Frame, fighter: Fighter): void {
     const drone = entities.find((entity) => entity.kind === "Drone" && entity.player === fighter.player);
     const model = this.#models.get((drone ?? fighter).id);
-    const { camera } = this.#stage;
+    const { camera } = this.#renderer;
     camera.position.copy(drone && model ? model.position : eyeOf(fighter, this.#setup));
     camera.rotation.copy(turnOf(look));
     let distance = 0;
@@ -141,10 +141,10 @@ export class World extends three.Group {
 
   /** Where on the page a fighter's name goes, unless the level hides it. */
   overHead(fighter: Fighter): { x: number; y: number } | undefined {
-    const [eye, from] = [eyeOf(fighter, this.#setup), this.#stage.camera.position];
+    const [eye, from] = [eyeOf(fighter, this.#setup), this.#renderer.camera.position];
     const distance = eye.distanceTo(from);
     const seen = distance < 45 && cast(this.#source, from, eye.clone().sub(from).normalize(), distance) > distance - 0.1;
-    return seen ? this.#stage.project(eye.setY(eye.y + 0.4)) : undefined;
+    return seen ? this.#renderer.project(eye.setY(eye.y + 0.4)) : undefined;
   }
 }
 

@@ -12,7 +12,7 @@ use foretick::{Entity, EntityId, PlayerId, Ray};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-foretick::web::export!(Arena, Stagehand);
+foretick::web::export!(Arena, Presentation);
 
 /// The most blocks in a stack.
 const MOST_BLOCKS: usize = 32;
@@ -29,7 +29,7 @@ enum Question {
 }
 
 /// What is drawn of a fighter and never replicated.
-struct Carriage {
+struct Animation {
     life: u8,
     position: DVec3,
     facing: Facing,
@@ -37,11 +37,11 @@ struct Carriage {
 }
 
 #[derive(Default)]
-struct Stagehand {
-    fighters: BTreeMap<EntityId, Carriage>,
+struct Presentation {
+    fighters: BTreeMap<EntityId, Animation>,
 }
 
-impl Stagehand {
+impl Presentation {
     fn animate(&mut self, view: &View<'_, Arena>, frame: Duration, blocks: usize) -> Value {
         self.fighters
             .retain(|&id, old| view.scene.get(id).is_some_and(|new| new.teleports() == old.life));
@@ -50,32 +50,32 @@ impl Stagehand {
             let mut springs = SpringSettings::default();
             (springs.stiffness, springs.damping) = (220.0, 13.0);
             (springs.inertia, springs.block_height) = (0.4, 0.17);
-            let carriage = self.fighters.entry(entity.id()).or_insert_with(|| Carriage {
+            let animation = self.fighters.entry(entity.id()).or_insert_with(|| Animation {
                 life: entity.teleports(),
                 position: fighter.body.position,
                 facing: Facing::new(FacingSettings::default(), fighter.body.yaw),
                 stack: SpringStack::new(springs, 0),
             });
             // An onlooker is not sent velocities.
-            let moved = fighter.body.position - carriage.position;
+            let moved = fighter.body.position - animation.position;
             let velocity = moved.as_vec3() / frame.as_secs_f32().max(1e-3);
-            carriage.position = fighter.body.position;
-            carriage.facing.update(velocity, frame);
-            carriage.stack.resize(blocks.min(MOST_BLOCKS));
+            animation.position = fighter.body.position;
+            animation.facing.update(velocity, frame);
+            animation.stack.resize(blocks.min(MOST_BLOCKS));
             // In the world's axes, so that the stack sways when its carrier turns too.
-            carriage.stack.update(velocity, frame);
+            animation.stack.update(velocity, frame);
             Some(json!({
                 "id": entity.id(),
-                "facing": carriage.facing.yaw(),
+                "facing": animation.facing.yaw(),
                 "speed": velocity.with_y(0.0).length(),
-                "stack": carriage.stack.offsets().collect::<Vec<_>>(),
+                "stack": animation.stack.offsets().collect::<Vec<_>>(),
             }))
         });
         poses.collect()
     }
 }
 
-impl Extension<Arena> for Stagehand {
+impl Extension<Arena> for Presentation {
     type Question = Question;
 
     fn answer(&mut self, question: Question, view: View<'_, Arena>) -> impl Serialize {

@@ -7,7 +7,7 @@ use foretick_proto::control::{Farewell, Reason};
 use foretick_shared_sim::{Game, Rng};
 
 use super::{Client, ConnectSettings, Connecting};
-use crate::{ClientStats, Notice, Pilot};
+use crate::{BotDriver, ClientStats, Notice};
 
 /// The most bots that are joining at once, so that a crowd does not arrive as a flood.
 const AT_ONCE: usize = 16;
@@ -23,7 +23,7 @@ const BURST: usize = 32;
 /// Clients that play by themselves, with the game's [`Game::bot`]. They share one copy of the level.
 pub struct Bots<G: Game> {
     /// Each with the time at which it next has something to do.
-    playing: Vec<(Client<G>, Pilot<G>, Instant)>,
+    playing: Vec<(Client<G>, BotDriver<G>, Instant)>,
 }
 
 impl<G: Game> Bots<G> {
@@ -50,7 +50,7 @@ impl<G: Game> Bots<G> {
             }
             while let Some(client) = joining.front_mut().and_then(Connecting::poll) {
                 joining.pop_front();
-                bots.playing.push((client?, Pilot::new(rng.fork()), Instant::now()));
+                bots.playing.push((client?, BotDriver::new(rng.fork()), Instant::now()));
                 progress = Instant::now();
             }
             if joining.is_empty() && progress.elapsed() > SYNC {
@@ -75,18 +75,18 @@ impl<G: Game> Bots<G> {
         while let Some(left) = span.checked_sub(start.elapsed()) {
             let (began, mut wake) = (Instant::now(), Instant::now() + left.min(NAP));
             for number in 0..self.playing.len() {
-                let (client, pilot, due) = &mut self.playing[number];
+                let (client, bot_driver, due) = &mut self.playing[number];
                 if *due <= began {
                     let now = client.start.elapsed();
-                    if pilot.take_frame(now) {
+                    if bot_driver.take_frame(now) {
                         client.begin_frame();
                     }
-                    if let Some(input) = pilot.take_input(&mut client.session, now) {
+                    if let Some(input) = bot_driver.take_input(&mut client.session, now) {
                         datagrams.extend(client.step(&input)?.map(|datagram| (number, datagram)));
                         std::iter::from_fn(|| client.poll())
                             .for_each(|notice| heard(number, notice));
                     }
-                    *due = client.start + pilot.next_due(client);
+                    *due = client.start + bot_driver.next_due(client);
                 }
                 wake = wake.min(*due);
                 if datagrams.len() == BURST || number + 1 == self.playing.len() {

@@ -11,7 +11,7 @@ use foretick_shared_sim::{Tick, TickRing};
 use super::frame::{Coded, Entry, Frame};
 
 /// The codebooks kept, besides the built-in one. The server uses its latest two.
-const BOOKS: usize = 3;
+const CODEBOOKS: usize = 3;
 /// The choices of baselines that are remembered.
 const RECENT: usize = 32;
 
@@ -34,7 +34,7 @@ pub struct Frames {
     /// The frame just decoded, until it is kept.
     pub decoded: Frame,
     /// The built-in codebook, and then the newest last.
-    books: Vec<(u8, Codebook)>,
+    codebooks: Vec<(u8, Codebook)>,
     /// Baselines that have been worked out.
     recent: Vec<Baselines>,
     /// The oldest tick whose frame [`Frames::forget_before`] has yet to look at.
@@ -44,7 +44,7 @@ pub struct Frames {
 impl Frames {
     pub fn new(layout: ViewLayout) -> Self {
         Self {
-            books: vec![(0, Codebook::built_in(&layout))],
+            codebooks: vec![(0, Codebook::built_in(&layout))],
             layout,
             ring: TickRing::new(WINDOW as usize),
             decoded: Frame::default(),
@@ -60,21 +60,23 @@ impl Frames {
 
     /// The newest codebook's edition.
     pub fn edition(&self) -> u8 {
-        self.books.last().map_or(0, |(edition, _)| *edition)
+        self.codebooks.last().map_or(0, |(edition, _)| *edition)
     }
 
-    pub fn add_book(&mut self, edition: u8, book: Codebook) {
-        if self.books.len() > BOOKS {
-            self.books.remove(1);
+    pub fn add_codebook(&mut self, edition: u8, codebook: Codebook) {
+        if self.codebooks.len() > CODEBOOKS {
+            self.codebooks.remove(1);
         }
-        self.books.push((edition, book));
+        self.codebooks.push((edition, codebook));
     }
 
     /// Decodes the rest of a snapshot. Nothing else changes until [`Frames::keep`].
     pub fn decode(&mut self, header: &Header, bits: &mut BitReader<'_>) -> Result<(), Skipped> {
-        let Self { layout, ring, decoded, books, recent, .. } = self;
-        let (_, book) =
-            books.iter().rfind(|(edition, _)| *edition == header.edition).ok_or(Skipped::Stale)?;
+        let Self { layout, ring, decoded, codebooks, recent, .. } = self;
+        let (_, codebook) = codebooks
+            .iter()
+            .rfind(|(edition, _)| *edition == header.edition)
+            .ok_or(Skipped::Stale)?;
         let before =
             |age: u32| ring.get(header.tick - age.min(WINDOW) as i32).ok_or(Skipped::Stale);
         match header.baseline {
@@ -111,7 +113,7 @@ impl Frames {
                         (recent[place], hints[place]) = (Baselines::new(ages), [0; 3]);
                     }
                     let (coding, [first, second, third]) =
-                        ((book, &recent[place]), &mut hints[place]);
+                        ((codebook, &recent[place]), &mut hints[place]);
                     let [a, b, c] = coding.1.lookups();
                     let (a, b, c) = (before(a as u32)?, before(b as u32)?, before(c as u32)?);
                     for slot in slots {

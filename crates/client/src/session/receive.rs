@@ -88,10 +88,12 @@ impl<G: Game> Session<G> {
                 self.events.push_back((tick, control::parse(&event).map_err(malformed)?))
             }
             ToClient::Resumed(_) => self.stats.resumes += 1,
-            ToClient::Codebook(edition, book) if (1..EDITIONS).contains(&edition.into()) => {
+            ToClient::Codebook(edition, codebook) if (1..EDITIONS).contains(&edition.into()) => {
                 let frames = &mut self.tracks.frames;
-                frames
-                    .add_book(edition, Codebook::unpack(&book, &frames.layout).map_err(malformed)?);
+                frames.add_codebook(
+                    edition,
+                    Codebook::unpack(&codebook, &frames.layout).map_err(malformed)?,
+                );
             }
             _ => return Err(Reason::Malformed.because("the server sent a message out of turn")),
         }

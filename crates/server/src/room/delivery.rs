@@ -6,7 +6,7 @@ use foretick_proto::input_packet::Acks;
 use foretick_proto::snapshot::{ExactSet, WINDOW};
 use foretick_shared_sim::{Tick, TickRing};
 
-use super::budget::Budget;
+use super::rate_control::RateControl;
 
 /// One snapshot that went out.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Delivery {
     sent: u128,
     pub acked: u128,
     records: TickRing<Sent>,
-    pub budget: Budget,
+    pub rate_control: RateControl,
 }
 
 impl Delivery {
@@ -30,7 +30,7 @@ impl Delivery {
             sent: 0,
             acked: 0,
             records: TickRing::new(WINDOW as usize),
-            budget: Budget::new(now),
+            rate_control: RateControl::new(now),
         }
     }
 
@@ -39,10 +39,10 @@ impl Delivery {
         self.acked <<= 1;
     }
 
-    /// Files the snapshot of the latest tick, and leaves an old record in `sent` for reuse.
-    pub fn file(&mut self, tick: Tick, sent: &mut Sent) {
+    /// Records the snapshot of the latest tick, and leaves an old record in `sent` for reuse.
+    pub fn record(&mut self, tick: Tick, sent: &mut Sent) {
         self.sent |= 1;
-        self.budget.spend(sent.at, sent.bytes);
+        self.rate_control.spend(sent.at, sent.bytes);
         self.records.swap(tick, sent);
     }
 
@@ -57,13 +57,13 @@ impl Delivery {
             let age = fresh.trailing_zeros();
             fresh &= fresh - 1;
             if let Some(sent) = self.records.get(tick - age as i32) {
-                self.budget.delivered(sent.bytes);
+                self.rate_control.delivered(sent.bytes);
                 round_trip =
                     round_trip.or((age < newest_before).then(|| now.saturating_sub(sent.at)));
             }
         }
         if let Some(round_trip) = round_trip {
-            self.budget.round_trip(
+            self.rate_control.round_trip(
                 now,
                 round_trip.saturating_sub(Duration::from_millis(acks.held_ms.into())),
             );

@@ -88,7 +88,7 @@ pub struct History<S> {
     /// The slots that changed in the latest frame.
     pub changed: Slots,
     /// Those of them that have had the same identity through the whole window.
-    pub lively: Slots,
+    pub steady: Slots,
     /// The slots that were filled, or whose entity teleported, in the latest frame.
     pub born: Vec<u32>,
     /// The living entities in the order of their ids, and the same a frame earlier.
@@ -109,7 +109,7 @@ impl<S: Replicate> History<S> {
             tracks: Vec::new(),
             alive: Slots::default(),
             changed: Slots::default(),
-            lively: Slots::default(),
+            steady: Slots::default(),
             born: Vec::new(),
             index: Vec::new(),
             earlier: Vec::new(),
@@ -129,7 +129,7 @@ impl<S: Replicate> History<S> {
     pub fn record(&mut self, entities: &[Entity<S>]) {
         self.frame += 1;
         self.changed.clear();
-        self.lively.clear();
+        self.steady.clear();
         self.born.clear();
         let earlier = std::mem::replace(&mut self.index, std::mem::take(&mut self.earlier));
         self.index.clear();
@@ -175,7 +175,7 @@ impl<S: Replicate> History<S> {
         }
         if reborn || track.current != self.row {
             track.change(self.frame, &self.row);
-            self.lively.set(slot, self.frame - track.born >= WINDOW.into());
+            self.steady.set(slot, self.frame - track.born >= WINDOW.into());
             self.changed.set(slot, true);
         }
         slot

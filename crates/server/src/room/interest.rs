@@ -62,15 +62,16 @@ impl Interest {
         self.grid.rebuild(distance * HYSTERESIS / 2.0, placed);
     }
 
-    /// Brings `near` up to date for an eye, in full if `thorough` and otherwise for new entities.
+    /// Brings `near` up to date for an viewpoint, in full if `thorough` and otherwise for new entities.
     pub fn update<S: Replicate>(
         &mut self,
         near: &mut Near,
         history: &History<S>,
-        eye: Eye,
+        viewpoint: Viewpoint,
         thorough: bool,
     ) {
-        let (Some(distance), Eye::At(_) | Eye::Nowhere) = (self.distance, eye) else {
+        let (Some(distance), Viewpoint::At(_) | Viewpoint::Nowhere) = (self.distance, viewpoint)
+        else {
             near.0 = None;
             return;
         };
@@ -78,7 +79,7 @@ impl Interest {
         let near = near.0.get_or_insert_default();
         if !thorough {
             for &slot in &history.born {
-                let close = |at: DVec3| matches!(eye, Eye::At(eye) if at.distance(eye) <= distance);
+                let close = |at: DVec3| matches!(viewpoint, Viewpoint::At(viewpoint) if at.distance(viewpoint) <= distance);
                 near.set(slot, history.tracks[slot as usize].position.is_none_or(close));
             }
             return;
@@ -89,8 +90,8 @@ impl Interest {
             *self.spare.word_mut(index) =
                 self.everywhere.word(index) | (near.word(index) & removed);
         }
-        if let Eye::At(eye) = eye {
-            self.grid.within(eye, distance * HYSTERESIS, |slot, squared| {
+        if let Viewpoint::At(viewpoint) = viewpoint {
+            self.grid.within(viewpoint, distance * HYSTERESIS, |slot, squared| {
                 let stays = near.has(slot as u32) && history.tracks[slot].born < history.frame;
                 self.spare.set(slot as u32, stays || squared <= distance * distance);
             });
@@ -101,7 +102,7 @@ impl Interest {
 
 /// Where a client looks from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Eye {
+pub enum Viewpoint {
     /// A spectator, which sees everything.
     Everywhere,
     /// A player that has had no entity with a position yet.

@@ -4,21 +4,21 @@
 //! arrives, calls [`Room::tick`] when [`Room::next_due`] has come, and delivers each [`Output`].
 //! Times are spans since any fixed moment.
 
-mod allowance;
-mod books;
-mod budget;
+mod codebooks;
 mod delivery;
 mod history;
-mod intake;
+mod input_buffer;
 mod interest;
 mod packer;
+mod rate_control;
+mod rate_limit;
+mod recording;
 mod records;
 mod rewind;
 mod seat;
 mod settings;
 mod slots;
 mod stats;
-mod tape;
 mod view;
 
 use std::hint::black_box;
@@ -32,15 +32,15 @@ use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::game::{Command, Simulation, Turn};
 use foretick_shared_sim::{Audience, FixedStep, Game, PlayerId, World};
 
-use self::books::Books;
+use self::codebooks::Codebooks;
 use self::history::History;
 use self::interest::Interest;
+use self::recording::Recording;
+pub use self::recording::verify_replay;
 use self::rewind::Plan;
-use self::seat::{Seat, Source, Workshop, sight};
+use self::seat::{Seat, SnapshotBuffers, Source, sight};
 pub use self::settings::{RoomSettings, SettingsError};
 pub use self::stats::RoomStats;
-use self::tape::Tape;
-pub use self::tape::verify_replay;
 
 /// A stall up to this long is caught up on. The time of a longer one is dropped.
 const CATCH_UP_MS: u32 = 250;
@@ -67,15 +67,15 @@ pub struct Room<G: Game> {
     simulation: Simulation<G>,
     history: History<G::State>,
     interest: Interest,
-    books: Books,
-    workshop: Workshop,
+    codebooks: Codebooks,
+    buffers: SnapshotBuffers,
     /// In the order of their players.
     seats: Vec<Seat>,
     joined: u32,
     commands: Vec<Command<G::Event>>,
     turns: Vec<Turn<G::Input>>,
     plan: Plan,
-    tape: Option<Tape<G::State>>,
+    recording: Option<Recording<G::State>>,
     since_snapshot: u32,
     stats: RoomStats,
 }
@@ -99,15 +99,15 @@ impl<G: Game> Room<G> {
                 &settings.name,
             ),
             interest: Interest::new(settings.view_distance),
-            books: Books::new(&history),
+            codebooks: Codebooks::new(&history),
             history,
-            workshop: Workshop::new(),
+            buffers: SnapshotBuffers::new(),
             seats: Vec::new(),
             joined: 0,
             commands: Vec::new(),
             turns: Vec::new(),
             plan: Plan::default(),
-            tape: None,
+            recording: None,
             since_snapshot: 0,
             stats: RoomStats::default(),
             settings,
@@ -136,23 +136,23 @@ impl<G: Game> Room<G> {
 
     /// Each client's latest round trip in seconds, and the share of its snapshots lately lost.
     pub fn links(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.seats.iter().map(|seat| (seat.delivery.budget.rtt, seat.delivery.loss()))
+        self.seats.iter().map(|seat| (seat.delivery.rate_control.rtt, seat.delivery.loss()))
     }
 
     /// Starts to note each tick for a replay, and returns its head. Call it before the first tick.
     pub fn start_recording(&mut self, setup: &PackedSetup) -> Head {
-        self.tape = Some(Tape::new());
-        tape::head::<G>(&self.settings, self.pace, setup)
+        self.recording = Some(Recording::new());
+        recording::head::<G>(&self.settings, self.pace, setup)
     }
 
     /// The latest tick, if the room is recording. Call it once after each.
     pub fn take_recorded(&mut self) -> Option<RecordedTick> {
-        self.tape.as_mut().map(|tape| std::mem::take(&mut tape.tick))
+        self.recording.as_mut().map(|recording| std::mem::take(&mut recording.tick))
     }
 
     /// Stops noting ticks.
     pub fn stop_recording(&mut self) {
-        self.tape = None;
+        self.recording = None;
     }
 
     /// When the next tick is due.
@@ -207,8 +207,8 @@ impl<G: Game> Room<G> {
             setup: Default::default(),
         };
         out(Output::Message(player, &control::frame(&ToClient::Welcome(welcome))));
-        if let Some(book) = &self.books.message {
-            out(Output::Message(player, book));
+        if let Some(codebook) = &self.codebooks.message {
+            out(Output::Message(player, codebook));
         }
     }
 
@@ -239,11 +239,11 @@ impl<G: Game> Room<G> {
             self.stats.inputs_dropped += 1;
             return Ok(());
         }
-        let header = seat.intake.receive(bytes, &self.layout, tick, now, &mut self.stats);
+        let header = seat.input_buffer.receive(bytes, &self.layout, tick, now, &mut self.stats);
         let header = header
             .map_err(|error| Reason::Malformed.because(format!("the client sent a {error}")))?;
         seat.edition = header.edition;
-        seat.delivery.budget.heard(now);
+        seat.delivery.rate_control.heard(now);
         if let Some(acks) = header.acks {
             seat.delivery.ack(tick, acks, now);
         }
@@ -291,18 +291,20 @@ impl<G: Game> Room<G> {
         self.stats.ticks += 1;
         self.take_turns();
         let tick = self.world().tick();
-        let Self { simulation, history, seats, interest, plan, tape, pace, .. } = self;
-        tape.iter_mut().for_each(|tape| tape.begin::<G>(tick + 1, &self.turns, &self.commands));
+        let Self { simulation, history, seats, interest, plan, recording, pace, .. } = self;
+        recording
+            .iter_mut()
+            .for_each(|recording| recording.begin::<G>(tick + 1, &self.turns, &self.commands));
         let mut rewind = |player, drawn: &mut _| {
             let at = find(seats, player).expect("every turn is from a seat");
             let receipt = plan.make(history, tick, *pace, &self.settings, &mut seats[at]);
             plan.draw(history, *pace, drawn);
-            tape.iter_mut().for_each(|tape| tape.rewound(receipt, plan));
+            recording.iter_mut().for_each(|recording| recording.rewound(receipt, plan));
             (receipt, plan.muzzle())
         };
         simulation.advance(&self.turns, self.commands.drain(..), &mut rewind, extra);
         history.record(simulation.world().entities());
-        tape.iter_mut().for_each(|tape| tape.end(simulation));
+        recording.iter_mut().for_each(|recording| recording.end(simulation));
         interest.index(history);
         seats.iter_mut().for_each(|seat| seat.follow(simulation, history, interest));
         self.send_events(out);
@@ -316,10 +318,10 @@ impl<G: Game> Room<G> {
                 self.send_snapshots(due, now, out);
             }
         }
-        if self.books.train(&self.history, self.pace)
-            && let Some(book) = &self.books.message
+        if self.codebooks.train(&self.history, self.pace)
+            && let Some(codebook) = &self.codebooks.message
         {
-            self.seats.iter().for_each(|seat| out(Output::Message(seat.player, book)));
+            self.seats.iter().for_each(|seat| out(Output::Message(seat.player, codebook)));
         }
         Some(due)
     }
@@ -330,9 +332,10 @@ impl<G: Game> Room<G> {
         self.turns.clear();
         for seat in self.seats.iter_mut().filter(|seat| !seat.spectator) {
             let Resolved { input, made_for, .. } =
-                seat.intake.take(&self.layout, tick, &mut self.stats);
-            seat.case.claim = input.claim;
-            seat.case.delay = seat.intake.lag.unwrap_or(0.0) + f64::from(tick - made_for);
+                seat.input_buffer.take(&self.layout, tick, &mut self.stats);
+            seat.view_claim.claim = input.claim;
+            seat.view_claim.delay =
+                seat.input_buffer.lag.unwrap_or(0.0) + f64::from(tick - made_for);
             let pressed = self.layout.presses(&input);
             self.turns.push(Turn { player: seat.player, input: input.unpack(), made_for, pressed });
         }
@@ -364,21 +367,21 @@ impl<G: Game> Room<G> {
     }
 
     fn send_snapshots(&mut self, due: Duration, now: Duration, out: &mut dyn FnMut(Output<'_>)) {
-        let Self { simulation, history, books, workshop, stats, .. } = self;
+        let Self { simulation, history, codebooks, buffers, stats, .. } = self;
         self.since_snapshot = 0;
-        workshop.packer.records.begin_frame(history.tracks.len());
-        let source = Source { simulation, history, books, pace: self.pace, due, now };
+        buffers.packer.records.begin_frame(history.tracks.len());
+        let source = Source { simulation, history, codebooks, pace: self.pace, due, now };
         for seats in self.seats.chunks_mut(FETCHED_TOGETHER) {
             // A large room does not fit the cache. Misses that are not waited for one by one overlap.
             black_box(
                 seats.iter().fold(0, |sum, seat| sum ^ seat.touch(simulation.world().tick())),
             );
             for seat in seats {
-                if let Some(waiting) = seat.snapshot(&source, workshop) {
+                if let Some(waiting) = seat.snapshot(&source, buffers) {
                     stats.snapshots += 1;
                     stats.updates_deferred += waiting as u64;
-                    stats.bytes_sent += workshop.out.bytes().len() as u64;
-                    out(Output::Datagram(seat.player, workshop.out.bytes()));
+                    stats.bytes_sent += buffers.out.bytes().len() as u64;
+                    out(Output::Datagram(seat.player, buffers.out.bytes()));
                 }
             }
         }

@@ -5,7 +5,7 @@ use foretick_proto::snapshot::{Codebook, Op, Segments};
 use foretick_shared_sim::Replicate;
 
 use super::history::{History, Track};
-use super::interest::Eye;
+use super::interest::Viewpoint;
 use super::records::{Record, Records};
 use super::view::{Known, Need, View};
 
@@ -24,12 +24,12 @@ pub struct Packer {
     chosen: Vec<(Need, Record)>,
 }
 
-/// One client's side of a packing.
-pub struct Order<'a> {
+/// The client that a snapshot is for.
+pub struct Recipient<'a> {
     pub view: &'a mut View,
     pub acked: u128,
-    pub eye: Eye,
-    pub book: (u8, &'a Codebook),
+    pub viewpoint: Viewpoint,
+    pub codebook: (u8, &'a Codebook),
     /// The most bytes in the whole snapshot.
     pub limit: usize,
 }
@@ -43,12 +43,12 @@ impl Packer {
     pub fn pack<S: Replicate>(
         &mut self,
         history: &History<S>,
-        order: Order<'_>,
+        recipient: Recipient<'_>,
         can_see: impl Fn(&Track<S>) -> bool,
         out: &mut BitWriter,
     ) -> usize {
-        let Order { view, acked, eye, book, limit } = order;
-        view.survey(history, acked, can_see, &mut self.spare, &mut self.needs);
+        let Recipient { view, acked, viewpoint, codebook, limit } = recipient;
+        view.collect_needs(history, acked, can_see, &mut self.spare, &mut self.needs);
         let (start, end) = (out.bits(), limit * 8);
         let room = end.saturating_sub(start);
 
@@ -56,7 +56,7 @@ impl Packer {
             let head = |need: &Need| (need.slot, need.op);
             Segments::write(out, &self.needs, head, |out, need| {
                 if out.bits() <= end {
-                    let record = self.records.get(history, book, need.slot, need.op);
+                    let record = self.records.get(history, codebook, need.slot, need.op);
                     self.records.copy(record, out);
                 }
             });
@@ -65,14 +65,14 @@ impl Packer {
                 return 0;
             }
         }
-        view.disband(&mut self.needs);
-        self.rank(history, view, eye, room / SMALLEST);
+        view.unshare(&mut self.needs);
+        self.rank(history, view, viewpoint, room / SMALLEST);
         // The cost of naming the slots is only known once they are chosen, so estimate it, and
         // cut further if that falls short.
         for share in [8, 7, 5, 3, 1, 0] {
             out.truncate(start);
             let gap = history.tracks.len() * 48 / room.max(48);
-            self.choose(history, book, room * share / 8, gap as u32);
+            self.choose(history, codebook, room * share / 8, gap as u32);
             self.chosen.sort_unstable_by_key(|(need, _)| need.slot);
             if self.write(out) <= end {
                 break;
@@ -88,14 +88,14 @@ impl Packer {
     fn choose<S: Replicate>(
         &mut self,
         history: &History<S>,
-        book: (u8, &Codebook),
+        codebook: (u8, &Codebook),
         room: usize,
         gap: u32,
     ) {
         self.chosen.clear();
         let mut used = 4;
         for &need in &self.needs {
-            let record = self.records.get(history, book, need.slot, need.op);
+            let record = self.records.get(history, codebook, need.slot, need.op);
             used += (record.length + Segments::bits(gap)) as usize;
             if used > room {
                 return;
@@ -105,10 +105,16 @@ impl Packer {
     }
 
     /// Puts the `most` urgent needs first: the near and the long unsent.
-    fn rank<S>(&mut self, history: &History<S>, view: &mut View, eye: Eye, most: usize) {
+    fn rank<S>(
+        &mut self,
+        history: &History<S>,
+        view: &mut View,
+        viewpoint: Viewpoint,
+        most: usize,
+    ) {
         for need in &self.needs {
-            let distance = match (eye, history.tracks[need.slot as usize].position) {
-                (Eye::At(eye), Some(at)) => eye.distance(at),
+            let distance = match (viewpoint, history.tracks[need.slot as usize].position) {
+                (Viewpoint::At(viewpoint), Some(at)) => viewpoint.distance(at),
                 _ => 0.0,
             };
             let gain = LEAST_GAIN + (HALF_PRIORITY / (HALF_PRIORITY + distance)) as f32;

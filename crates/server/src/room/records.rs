@@ -59,7 +59,7 @@ impl Records {
     pub fn get<S: Replicate>(
         &mut self,
         history: &History<S>,
-        (edition, book): (u8, &Codebook),
+        (edition, codebook): (u8, &Codebook),
         slot: u32,
         op: Op,
     ) -> Record {
@@ -76,7 +76,7 @@ impl Records {
         if (entry.key, entry.stamp) == (key, self.stamp) {
             return Record { bits: entry.bits, length: entry.length };
         }
-        let record = self.code(history, book, slot, op);
+        let record = self.code(history, codebook, slot, op);
         self.entries[index] =
             Entry { key, bits: record.bits, length: record.length, stamp: self.stamp };
         record
@@ -86,7 +86,7 @@ impl Records {
     fn code<S: Replicate>(
         &mut self,
         history: &History<S>,
-        book: &Codebook,
+        codebook: &Codebook,
         slot: u32,
         op: Op,
     ) -> Record {
@@ -102,7 +102,14 @@ impl Records {
                 *baselines = Baselines::new(ages);
             }
             let past = baselines.lookups().map(|age| track.lanes(frame - age));
-            history.layout.write_delta(out, (book, baselines), identity.kind, past, resting, lanes);
+            history.layout.write_delta(
+                out,
+                (codebook, baselines),
+                identity.kind,
+                past,
+                resting,
+                lanes,
+            );
         } else {
             history.layout.write_full(out, identity, resting, lanes);
         }

@@ -29,9 +29,9 @@ pub struct Plan {
     muzzle: Option<([i32; 3], f32)>,
 }
 
-/// One client's side of a rewind.
+/// What a client claims to have drawn, and the delay to check that against.
 #[derive(Default)]
-pub struct Case {
+pub struct ViewClaim {
     /// What this tick's input says was drawn.
     pub claim: Option<Claim>,
     /// The client's measured round trip and how late this input is, in ticks.
@@ -56,22 +56,23 @@ impl Plan {
         settings: &RoomSettings,
         seat: &mut Seat,
     ) -> Receipt {
-        let (case, view) = (&mut seat.case, &seat.view);
+        let (view_claim, view) = (&mut seat.view_claim, &seat.view);
         let span = |ticks: f64| Duration::from_secs_f64(ticks.max(0.0) * pace.dt());
         let age_of = |at: Tick| (tick - at).clamp(-1, 1 << 20);
-        let claimed = case.claim.map(|claim| age_of(claim.tick) * 256 - i32::from(claim.fraction));
-        case.usual_age = claimed.or(case.usual_age);
-        self.age = case.usual_age.unwrap_or((case.delay.max(0.0) * 256.0) as i32);
+        let claimed =
+            view_claim.claim.map(|claim| age_of(claim.tick) * 256 - i32::from(claim.fraction));
+        view_claim.usual_age = claimed.or(view_claim.usual_age);
+        self.age = view_claim.usual_age.unwrap_or((view_claim.delay.max(0.0) * 256.0) as i32);
         let receipt = Receipt::new(
             span(f64::from(self.age) / 256.0 + 1.0),
             settings
                 .rewind_cap(pace)
-                .min(span(case.delay + 2.0 * f64::from(pace.interval.get())) + VIEW_BUFFER),
+                .min(span(view_claim.delay + 2.0 * f64::from(pace.interval.get())) + VIEW_BUFFER),
         );
         // A client that has heard of every disturbance predicts exactly, and has no need of this.
-        let Status { stand_in_age, outside_age, .. } = seat.intake.status(tick);
+        let Status { stand_in_age, outside_age, .. } = seat.input_buffer.status(tick);
         let unheard = span(stand_in_age.min(outside_age).into()) < receipt.rewound();
-        self.muzzle = case
+        self.muzzle = view_claim
             .claim
             .and_then(|claim| claim.muzzle)
             .zip(unheard.then_some(settings.max_muzzle_shift));
@@ -81,7 +82,7 @@ impl Plan {
         let before = aged((self.age + 255) >> 8);
         // A client that goes without lag compensation names no two snapshots.
         let named = |claim: &Claim| !receipt.clamped() && claim.between[0] != claim.between[1];
-        let had = case.claim.filter(named).map(|claim| {
+        let had = view_claim.claim.filter(named).map(|claim| {
             let [from, to] = claim.between.map(age_of);
             seat.delivery.acked & aged(age_of(claim.newest)) & (aged(from) | !aged(to + 1))
         });
@@ -89,8 +90,8 @@ impl Plan {
         self.picks.clear();
         let since = (history.frame - view.frame).min(WINDOW.into()) as u32;
         let oldest = WINDOW as u8 - 1;
-        let herd = view.herd.slots.iter().map(|slot| view.herd.known(slot));
-        for known in view.known.iter().copied().chain(herd) {
+        let shared = view.shared.slots.iter().map(|slot| view.shared.known(slot));
+        for known in view.known.iter().copied().chain(shared) {
             let [shown, gone] =
                 [known.shown, known.gone].map(|mask| mask.checked_shl(since).unwrap_or(0));
             // For a moment that the client did not name, the true history stands in.

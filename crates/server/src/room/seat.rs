@@ -8,14 +8,14 @@ use foretick_proto::snapshot::{ExactSet, Header};
 use foretick_shared_sim::game::Simulation;
 use foretick_shared_sim::{Game, PlayerId, Tick};
 
-use super::allowance::Allowance;
-use super::books::Books;
+use super::codebooks::Codebooks;
 use super::delivery::{Delivery, Sent};
 use super::history::{History, Track};
-use super::intake::Intake;
-use super::interest::{Eye, Interest, REFRESH};
-use super::packer::{Order, Packer};
-use super::rewind::Case;
+use super::input_buffer::InputBuffer;
+use super::interest::{Interest, REFRESH, Viewpoint};
+use super::packer::{Packer, Recipient};
+use super::rate_limit::RateLimit;
+use super::rewind::ViewClaim;
 use super::view::View;
 
 /// Datagrams from a client: four a tick, and a burst such as a stall leaves behind.
@@ -23,19 +23,19 @@ const DATAGRAMS: (f64, f64) = (4.0, 512.0);
 /// Events from a client, each counted as 256 bytes more than it is: bytes a second, and a burst.
 const EVENT_BYTES: (f64, f64) = (128.0 * 1024.0, 256.0 * 1024.0);
 /// A snapshot is worth sending if it has this many bytes for entities.
-const WORTHWHILE: usize = 48;
+const LEAST_USEFUL: usize = 48;
 
 pub struct Seat {
     pub player: PlayerId,
     pub spectator: bool,
-    pub intake: Intake,
+    pub input_buffer: InputBuffer,
     pub delivery: Delivery,
     pub view: View,
-    pub case: Case,
+    pub view_claim: ViewClaim,
     pub edition: u8,
-    pub datagrams: Allowance,
-    pub events: Allowance,
-    eye: Eye,
+    pub datagrams: RateLimit,
+    pub events: RateLimit,
+    viewpoint: Viewpoint,
     /// The size of the last snapshot up to its entities, in bytes.
     own_bytes: usize,
     /// The size that the next is likely to need for all its entities.
@@ -46,7 +46,7 @@ pub struct Seat {
 pub struct Source<'a, G: Game> {
     pub simulation: &'a Simulation<G>,
     pub history: &'a History<G::State>,
-    pub books: &'a Books,
+    pub codebooks: &'a Codebooks,
     pub pace: Pace,
     /// When the tick was due, and when it ran.
     pub due: Duration,
@@ -54,14 +54,14 @@ pub struct Source<'a, G: Game> {
 }
 
 /// The memory in which snapshots are built.
-pub struct Workshop {
+pub struct SnapshotBuffers {
     pub packer: Packer,
     pub out: BitWriter,
     sent: Sent,
     no_baseline: ExactSet,
 }
 
-impl Workshop {
+impl SnapshotBuffers {
     pub fn new() -> Self {
         Self {
             packer: Packer::new(),
@@ -86,18 +86,18 @@ impl Seat {
         Self {
             player,
             spectator,
-            intake: Intake::new(pace),
+            input_buffer: InputBuffer::new(pace),
             delivery: Delivery::new(now),
             view: View::default(),
-            case: Case::default(),
+            view_claim: ViewClaim::default(),
             edition: 0,
-            datagrams: Allowance::new(
+            datagrams: RateLimit::new(
                 DATAGRAMS.0 * f64::from(pace.tick_rate.get().max(60)),
                 DATAGRAMS.1,
                 now,
             ),
-            events: Allowance::new(EVENT_BYTES.0, EVENT_BYTES.1, now),
-            eye: if spectator { Eye::Everywhere } else { Eye::Nowhere },
+            events: RateLimit::new(EVENT_BYTES.0, EVENT_BYTES.1, now),
+            viewpoint: if spectator { Viewpoint::Everywhere } else { Viewpoint::Nowhere },
             own_bytes: 0,
             whole_bytes: usize::MAX,
         }
@@ -111,14 +111,14 @@ impl Seat {
         interest: &mut Interest,
     ) {
         let Some((set, touched)) = simulation.set_of(self.player) else { return };
-        self.intake.end_tick(touched);
+        self.input_buffer.end_tick(touched);
         self.delivery.begin_tick();
         let own = set.entities.iter().filter(|entity| entity.player() == Some(self.player));
-        let eye =
+        let viewpoint =
             own.filter_map(|entity| foretick_shared_sim::Replicate::position(&entity.state)).next();
-        self.eye = eye.map_or(self.eye, Eye::At);
+        self.viewpoint = viewpoint.map_or(self.viewpoint, Viewpoint::At);
         let thorough = (history.frame + i64::from(self.player.0)) % REFRESH == 0;
-        interest.update(&mut self.view.near, history, self.eye, thorough);
+        interest.update(&mut self.view.near, history, self.viewpoint, thorough);
         self.view.note_changes(history);
         if thorough {
             self.view.recheck(history, sight(simulation, self.player));
@@ -131,36 +131,41 @@ impl Seat {
         self.view.touch() ^ self.delivery.baseline(tick).map_or(0, |(_, set)| set.touch())
     }
 
-    /// Builds this tick's snapshot in the workshop, if the link has room for one. Returns how many
+    /// Builds this tick's snapshot in `buffers`, if the link has room for one. Returns how many
     /// entities had to wait for a later one.
     pub fn snapshot<G: Game>(
         &mut self,
         source: &Source<'_, G>,
-        workshop: &mut Workshop,
+        buffers: &mut SnapshotBuffers,
     ) -> Option<usize> {
-        let Source { simulation, history, books, pace, due, now } = *source;
-        let Workshop { packer, out, sent, no_baseline } = workshop;
+        let Source { simulation, history, codebooks, pace, due, now } = *source;
+        let SnapshotBuffers { packer, out, sent, no_baseline } = buffers;
         let ((set, _), tick) = (simulation.set_of(self.player)?, simulation.world().tick());
-        let limit = self.delivery.budget.offer(
+        let limit = self.delivery.rate_control.offer(
             now,
-            (self.own_bytes + WORTHWHILE).min(self.whole_bytes),
+            (self.own_bytes + LEAST_USEFUL).min(self.whole_bytes),
             self.whole_bytes,
         )?;
 
         let (baseline, before) = self.delivery.baseline(tick).unwrap_or((0, no_baseline));
-        let book = books.for_client(self.edition);
-        Header { tick, edition: book.0, baseline, echoes: self.intake.echoes(pace, due) }
+        let codebook = codebooks.for_client(self.edition);
+        Header { tick, edition: codebook.0, baseline, echoes: self.input_buffer.echoes(pace, due) }
             .write(out);
-        sent.set.pack(self.intake.status(tick), set);
+        sent.set.pack(self.input_buffer.status(tick), set);
         sent.set.write(out, &history.layout.schema, before);
         self.own_bytes = out.bytes().len();
 
-        let order =
-            Order { view: &mut self.view, acked: self.delivery.acked, eye: self.eye, book, limit };
-        let waiting = packer.pack(history, order, sight(simulation, self.player), out);
+        let recipient = Recipient {
+            view: &mut self.view,
+            acked: self.delivery.acked,
+            viewpoint: self.viewpoint,
+            codebook,
+            limit,
+        };
+        let waiting = packer.pack(history, recipient, sight(simulation, self.player), out);
         (sent.at, sent.bytes) = (now, out.bytes().len());
         self.whole_bytes = if waiting == 0 { sent.bytes + sent.bytes / 4 + 8 } else { usize::MAX };
-        self.delivery.file(tick, sent);
+        self.delivery.record(tick, sent);
         Some(waiting)
     }
 }

@@ -25,19 +25,19 @@ pub struct Known {
     pub drawn: bool,
 }
 
-const IN_HERD: u32 = u32::MAX;
+const IN_SHARED: u32 = u32::MAX;
 
 /// The moving entities that have been in exactly the complete snapshots. That is most of them, and
 /// they share one record and one choice of baselines.
 #[derive(Default)]
-pub struct Herd {
+pub struct SharedRecord {
     pub slots: Slots,
     rested: Slots,
     /// The snapshots that met every need.
     shown: u128,
 }
 
-impl Herd {
+impl SharedRecord {
     pub fn known(&self, slot: u32) -> Known {
         let rested = self.rested.has(slot);
         Known { shown: self.shown, slot, rested, drawn: true, ..Known::default() }
@@ -47,7 +47,7 @@ impl Herd {
 /// Something that the next snapshot should say.
 #[derive(Clone, Copy)]
 pub struct Need {
-    /// Its place in [`View::known`], or [`IN_HERD`].
+    /// Its place in [`View::known`], or [`IN_SHARED`].
     pub at: u32,
     pub slot: u32,
     pub op: Op,
@@ -59,7 +59,7 @@ pub struct View {
     pub near: Near,
     /// In the order of their slots.
     pub known: Vec<Known>,
-    pub herd: Herd,
+    pub shared: SharedRecord,
     pub frame: i64,
     /// The slots whose present value the client has acked.
     pub settled: Slots,
@@ -98,16 +98,16 @@ impl View {
         }
     }
 
-    /// Reads a word from each cache line that [`View::survey`] will, and returns nothing of use.
+    /// Reads a word from each cache line that [`View::collect_needs`] will, and returns nothing of use.
     #[inline]
     pub fn touch(&self) -> u64 {
         let lines = |words: &[u64]| words.iter().step_by(8).fold(0, |sum, word| sum ^ word);
         let known = self.known.iter().take(32).fold(0, |sum, known| sum ^ known.slot);
-        lines(self.near.words()) ^ lines(self.herd.slots.words()) ^ u64::from(known)
+        lines(self.near.words()) ^ lines(self.shared.slots.words()) ^ u64::from(known)
     }
 
     /// Moves on to the latest frame, and lists in `needs` what its snapshot should say.
-    pub fn survey<S: Replicate>(
+    pub fn collect_needs<S: Replicate>(
         &mut self,
         history: &History<S>,
         acked: u128,
@@ -121,35 +121,35 @@ impl View {
         let mut old = self.known.iter().peekable();
         // Neighbours mostly have the same baselines.
         let mut chosen = (0, Op::Full);
-        self.herd.shown = age(self.herd.shown);
-        let herd_op = Ages::choose(self.herd.shown & acked).map_or(Op::Full, Op::Delta);
+        self.shared.shown = age(self.shared.shown);
+        let shared_op = Ages::choose(self.shared.shown & acked).map_or(Op::Full, Op::Delta);
         spare.clear();
         needs.clear();
         for index in 0..history.tracks.len().div_ceil(64) {
             let (near, woken) = (self.near.word(history, index), self.woken.word(index));
-            let herd = self.herd.slots.word(index);
-            if near | woken | herd == 0
+            let shared = self.shared.slots.word(index);
+            if near | woken | shared == 0
                 && old.peek().is_none_or(|known| known.slot as usize / 64 != index)
             {
                 continue;
             }
-            let lively = near & history.lively.word(index);
+            let steady = near & history.steady.word(index);
             let listed = old.clone().take_while(|known| known.slot as usize / 64 == index);
             let listed = listed.fold(0, |word, known| word | 1 << (known.slot % 64));
             let settled = self.settled.word(index);
-            for slot in in_word(index, listed | woken | herd | (near & !settled)) {
+            for slot in in_word(index, listed | woken | shared | (near & !settled)) {
                 let (track, bit) = (&history.tracks[slot as usize], 1 << (slot % 64));
-                if herd & lively & bit != 0 && can_see(track) {
-                    needs.push(Need { at: IN_HERD, slot, op: herd_op });
+                if shared & steady & bit != 0 && can_see(track) {
+                    needs.push(Need { at: IN_SHARED, slot, op: shared_op });
                     continue;
                 }
                 let mut known = match old.next_if(|known| known.slot == slot) {
                     Some(known) => {
                         Known { shown: age(known.shown), gone: age(known.gone), ..*known }
                     }
-                    None if herd & bit != 0 => {
-                        self.herd.slots.set(slot, false);
-                        self.herd.known(slot)
+                    None if shared & bit != 0 => {
+                        self.shared.slots.set(slot, false);
+                        self.shared.known(slot)
                     }
                     None => Known {
                         slot,
@@ -161,8 +161,8 @@ impl View {
                 let op = if settled & bit != 0 {
                     None
                 } else if near & bit != 0 && can_see(track) {
-                    // A lively entity is known to be old and moving without a look at its track.
-                    let (age, rest) = match lively & bit {
+                    // A steady entity is known to be old and moving without a look at its track.
+                    let (age, rest) = match steady & bit {
                         0 => (history.frame - track.born + 1, history.frame - track.changed),
                         _ => (WINDOW.into(), 0),
                     };
@@ -183,14 +183,14 @@ impl View {
                         (known.gone & acked).trailing_zeros() >= known.shown.trailing_zeros();
                     known.drawn.then_some(Op::Gone)
                 };
-                if op == Some(herd_op)
-                    && lively & bit != 0
-                    && (known.shown, known.gone, known.drawn) == (self.herd.shown, 0, true)
+                if op == Some(shared_op)
+                    && steady & bit != 0
+                    && (known.shown, known.gone, known.drawn) == (self.shared.shown, 0, true)
                     && known.priority == 0.0
                 {
-                    self.herd.slots.set(slot, true);
-                    self.herd.rested.set(slot, known.rested);
-                    needs.push(Need { at: IN_HERD, slot, op: herd_op });
+                    self.shared.slots.set(slot, true);
+                    self.shared.rested.set(slot, known.rested);
+                    needs.push(Need { at: IN_SHARED, slot, op: shared_op });
                     continue;
                 }
                 if let Some(op) = op {
@@ -209,14 +209,14 @@ impl View {
         }
     }
 
-    /// Gives each of the herd a record of its own, since not all of them will be sent.
-    pub fn disband(&mut self, needs: &mut [Need]) {
-        if needs.iter().all(|need| need.at != IN_HERD) {
+    /// Gives each entity that shares a record its own, since not all of them will be sent.
+    pub fn unshare(&mut self, needs: &mut [Need]) {
+        if needs.iter().all(|need| need.at != IN_SHARED) {
             return;
         }
-        self.known.extend(self.herd.slots.iter().map(|slot| self.herd.known(slot)));
+        self.known.extend(self.shared.slots.iter().map(|slot| self.shared.known(slot)));
         self.known.sort_unstable_by_key(|known| known.slot);
-        self.herd.slots.clear();
+        self.shared.slots.clear();
         for need in needs {
             need.at = self.known.partition_point(|known| known.slot < need.slot) as u32;
         }
@@ -224,8 +224,8 @@ impl View {
 
     /// Notes that the latest frame's snapshot meets every need.
     pub fn sent_all(&mut self, needs: &[Need]) {
-        self.herd.shown |= 1;
-        needs.iter().filter(|need| need.at != IN_HERD).for_each(|&need| self.sent(need));
+        self.shared.shown |= 1;
+        needs.iter().filter(|need| need.at != IN_SHARED).for_each(|&need| self.sent(need));
     }
 
     /// Notes that the latest frame's snapshot meets a need.

@@ -5,7 +5,7 @@ import { USUAL_PITCH } from "./controls.js";
 import { fillTrack, find, write } from "./dom.js";
 import { showPhase } from "./hud.js";
 import { Roster } from "./roster.js";
-import type { Show, Theatre } from "./show.js";
+import type { Screen, Shell } from "./screen.js";
 import { World } from "./world.js";
 
 function clock(seconds: number): string {
@@ -13,12 +13,12 @@ function clock(seconds: number): string {
 }
 
 /** Watching a replay. */
-export class Screening implements Show {
+export class ReplayViewer implements Screen {
   readonly replay: Replay<Arena>;
   entities: readonly Entity[] = [];
   /** The time that the latest frame showed, in seconds. */
   shown = 0;
-  readonly #theatre: Theatre;
+  readonly #shell: Shell;
   readonly #world: World;
   readonly #roster = new Roster();
   readonly #seek = find("seek", HTMLInputElement);
@@ -27,12 +27,12 @@ export class Screening implements Show {
   #dragging = false;
   #focus: number | undefined;
 
-  constructor(theatre: Theatre, replay: Replay<Arena>) {
-    const { stage, panel, controls } = (this.#theatre = theatre);
+  constructor(shell: Shell, replay: Replay<Arena>) {
+    const { renderer, panel, controls } = (this.#shell = shell);
     this.replay = replay;
-    this.#world = new World(stage, replay, replay.setup);
+    this.#world = new World(renderer, replay, replay.setup);
     const [x, y, z] = replay.setup.spawns[0] ?? [0, 0, 0];
-    stage.camera.position.set(x, y + 2, z);
+    renderer.camera.position.set(x, y + 2, z);
     controls.look.pitch = USUAL_PITCH;
 
     this.#seek.max = String(replay.seconds);
@@ -52,7 +52,7 @@ export class Screening implements Show {
   }
 
   close(): void {
-    this.#theatre.controls.onChange = undefined;
+    this.#shell.controls.onChange = undefined;
     this.#world.close();
     this.#roster.close();
     document.body.classList.remove("watching");
@@ -70,7 +70,7 @@ export class Screening implements Show {
   }
 
   frame(elapsed: number): void {
-    const { panel, controls } = this.#theatre;
+    const { panel, controls } = this.#shell;
     const running = !this.#paused && !this.#dragging;
     if (running) this.#time = Math.min(this.#time + elapsed, this.replay.seconds);
     if (running && this.#time === this.replay.seconds) this.#pause(true);

@@ -19,10 +19,10 @@ const FLOOR: f64 = 1500.0;
 /// first get fewer, down to this many a second, and only then smaller.
 const SLOWEST: f64 = 20.0;
 /// Periods after which a delay that backing off has not drained is put down to a longer path.
-const PATIENCE: u32 = 8;
+const MOST_QUEUED_PERIODS: u32 = 8;
 /// A client that has been silent for this long gets only a trickle.
 const SILENCE: Duration = Duration::from_secs(1);
-const TRICKLE: Duration = Duration::from_millis(100);
+const SILENT_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What has been seen in the period so far.
 #[derive(Default)]
@@ -34,7 +34,7 @@ struct Period {
 }
 
 #[derive(Default)]
-pub struct Budget {
+pub struct RateControl {
     /// Bytes a second, or `None` while the link has taken everything.
     rate: Option<f64>,
     credit: f64,
@@ -61,7 +61,7 @@ pub struct Budget {
     sent: Duration,
 }
 
-impl Budget {
+impl RateControl {
     pub fn new(now: Duration) -> Self {
         Self { heard: now, offered: now, usual_share: 1.0, ..Self::default() }
     }
@@ -74,7 +74,9 @@ impl Budget {
     /// size that is worth sending, and `whole` the size with everything in it.
     pub fn offer(&mut self, now: Duration, least: usize, whole: usize) -> Option<usize> {
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.offered, now)).as_secs_f64();
-        if now.saturating_sub(self.heard) > SILENCE && now.saturating_sub(self.sent) < TRICKLE {
+        if now.saturating_sub(self.heard) > SILENCE
+            && now.saturating_sub(self.sent) < SILENT_INTERVAL
+        {
             return None;
         }
         let Some(rate) = self.rate else { return Some(MAX_DATAGRAM) };
@@ -140,7 +142,7 @@ impl Budget {
         let steady = rise.abs() < limit / 3.0 && (0.85..1.15).contains(&(share / self.usual_share));
         if self.stepped && self.queued > 1 && steady {
             (self.base, self.queued, self.rate) = (Some(rtt), 0, None);
-        } else if self.queued > PATIENCE {
+        } else if self.queued > MOST_QUEUED_PERIODS {
             (self.base, self.queued) = (Some(rtt), 0);
         } else if self.queued > u32::from(self.rate.is_none()) || self.starved > 4 {
             // While the queue drains, what arrives is the capacity, so this does not compound.

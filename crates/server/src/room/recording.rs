@@ -38,14 +38,14 @@ fn lanes(value: &impl Replicate) -> Vec<i32> {
     lanes
 }
 
-pub struct Tape<S> {
+pub struct Recording<S> {
     /// The latest tick.
     pub tick: RecordedTick,
     /// The world before it.
     before: Vec<Entity<S>>,
 }
 
-impl<S: Replicate> Tape<S> {
+impl<S: Replicate> Recording<S> {
     pub fn new() -> Self {
         Self { tick: RecordedTick::default(), before: Vec::new() }
     }
@@ -119,8 +119,8 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
     }
     let game = Arc::new(G::new(replay.setup::<G>()?).map_err(ReplayError::Unsuited)?);
     let mut simulation = Simulation::new(game, start, pace.tick_rate.get(), seed, &room);
-    let (mut history, mut tape, layout) =
-        (History::new(), Tape::new(), InputLayout::of::<G::Input>());
+    let (mut history, mut recording, layout) =
+        (History::new(), Recording::new(), InputLayout::of::<G::Input>());
     for number in 1..=replay.ticks() {
         replay.seek(number)?;
         let (recorded, tick) = (replay.recorded().1, simulation.world().tick() + 1);
@@ -161,11 +161,11 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
             &mut |_| {},
         );
         history.record(simulation.world().entities());
-        tape.end(&simulation);
-        if tape.tick.outcome != recorded.outcome {
+        recording.end(&simulation);
+        if recording.tick.outcome != recorded.outcome {
             return Err(ReplayError::Differs {
                 tick: number,
-                what: describe(&tape.tick.outcome, &recorded.outcome, &history.layout.schema),
+                what: describe(&recording.tick.outcome, &recorded.outcome, &history.layout.schema),
             });
         }
     }

@@ -9,9 +9,9 @@ use foretick_proto::snapshot::{ExactSet, Header};
 use foretick_server::RoomSettings;
 use foretick_shared_sim::{PlayerId, Tick};
 
+use crate::fixture::{Fixture, Player, Sent, arena, assert_drawable, busy};
 use crate::forge::{self, LAYOUT};
 use crate::script::{Script, blob};
-use crate::table::{Player, Sent, Table, arena, assert_drawable, busy};
 
 const DATAGRAM: u8 = 0;
 const CODEBOOK: u8 = 1;
@@ -70,14 +70,15 @@ fn assert_reads_back(bytes: &[u8]) {
 }
 
 /// What a client is sent from when it joins.
-fn traffic(table: &mut Table, ticks: usize) -> Vec<u8> {
-    let (now, mut seed) = (table.room.next_due(), Vec::new());
-    let first = table.room.world().tick();
-    let player = Player::join(&mut table.room, &arena(Mode::Arena), false, Default::default(), now);
+fn traffic(fixture: &mut Fixture, ticks: usize) -> Vec<u8> {
+    let (now, mut seed) = (fixture.room.next_due(), Vec::new());
+    let first = fixture.room.world().tick();
+    let player =
+        Player::join(&mut fixture.room, &arena(Mode::Arena), false, Default::default(), now);
     seed.extend((first.0 as u16).to_le_bytes());
     let (me, greeting) = (player.welcome.player, player.greeting.clone());
-    table.players.push(player);
-    let played = (0..ticks).flat_map(|tick| table.play(busy(tick)).1);
+    fixture.players.push(player);
+    let played = (0..ticks).flat_map(|tick| fixture.play(busy(tick)).1);
     for sent in greeting.into_iter().chain(played.filter(|sent| sent.0 == me).map(|sent| sent.1)) {
         match sent {
             Sent::Datagram(bytes) => seed.extend([vec![DATAGRAM], blob(&bytes)].concat()),
@@ -93,9 +94,9 @@ fn traffic(table: &mut Table, ticks: usize) -> Vec<u8> {
 
 /// The start of small matches, and a late join to one that has learnt a codebook.
 pub fn seeds() -> Vec<Vec<u8>> {
-    let table = |players| Table::new(&arena(Mode::Arena), RoomSettings::default(), players);
-    let mut seeds = [1, 3, 12, 40, 140].map(|ticks| traffic(&mut table(1), ticks)).to_vec();
-    let mut crowded = table(14);
+    let fixture = |players| Fixture::new(&arena(Mode::Arena), RoomSettings::default(), players);
+    let mut seeds = [1, 3, 12, 40, 140].map(|ticks| traffic(&mut fixture(1), ticks)).to_vec();
+    let mut crowded = fixture(14);
     let learnt = |(_, sent): &(_, Sent)| match sent {
         Sent::Message(body) => matches!(control::parse(body), Ok(ToClient::Codebook(..))),
         Sent::Datagram(_) => false,

@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use foretick_level::{LoadOptions, load};
 use foretick_shared_sim::movement::Level;
 
+use crate::fixture::assert_plain;
 use crate::script::{Script, blob};
-use crate::table::assert_plain;
 
 /// After this byte come a GLB's binary chunk and its JSON, whose lengths this fills in.
 const GLB: u8 = 0;

@@ -5,6 +5,7 @@
 
 pub mod client;
 pub mod control;
+mod fixture;
 mod forge;
 pub mod inputs;
 pub mod level_file;
@@ -13,7 +14,6 @@ pub mod replay;
 pub mod room;
 mod script;
 pub mod snapshots;
-mod table;
 
 /// A fuzz target.
 pub struct Target {

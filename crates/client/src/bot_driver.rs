@@ -6,16 +6,16 @@ use foretick_shared_sim::{Game, Rng};
 
 use crate::Session;
 
-/// A bot's mind, and the beat of its imagined screen.
-pub struct Pilot<G: Game> {
+/// A bot's memory, and the schedule of the frames that it would draw.
+pub struct BotDriver<G: Game> {
     brain: G::Brain,
     rng: Rng,
     frame: Duration,
     next_frame: Duration,
 }
 
-impl<G: Game> Pilot<G> {
-    /// A pilot whose choices come from `rng`.
+impl<G: Game> BotDriver<G> {
+    /// A bot whose choices come from `rng`.
     pub fn new(mut rng: Rng) -> Self {
         // A real screen is not in step with the ticks, so frames meet snapshots at every phase.
         let frame = Duration::from_secs_f32(1.0 / rng.between(60.3, 61.7));

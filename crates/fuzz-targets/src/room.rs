@@ -17,9 +17,9 @@ use foretick_proto::setup::PackedSetup;
 use foretick_server::{Room, RoomSettings, verify_replay};
 use foretick_shared_sim::{Entity, Tick};
 
+use crate::fixture::{self, Fixture, Player, arena, assert_plain, room_settings};
 use crate::inputs::{self, Packet};
 use crate::script::{Script, stored};
-use crate::table::{self, Player, Table, arena, assert_plain, room_settings};
 
 /// The most ticks in one run, which is enough for every history to come round.
 const MOST_TICKS: usize = 400;
@@ -90,7 +90,7 @@ impl Match {
     fn new(script: &mut Script<'_>) -> Self {
         let (game, settings) =
             (arena(script.pick(&[Mode::Arena, Mode::Free])), room_settings(script));
-        let Table { mut room, mut players } = Table::new(&game, settings.clone(), 2);
+        let Fixture { mut room, mut players } = Fixture::new(&game, settings.clone(), 2);
         let (honest, cheat) = (players.remove(0), players.remove(0));
         let recording = script.pick(&[false, false, false, true]).then(|| {
             let setup = stored(&record::encode_named(game.setup()).expect("a setup is plain data"));
@@ -148,7 +148,7 @@ impl Match {
             self.room.receive_datagram(honest, &packet, now).expect("it is honest");
         }
         let before = self.room.world().entity_of(self.cheat.welcome.player).cloned();
-        for (to, sent) in table::tick(&mut self.room, now) {
+        for (to, sent) in fixture::tick(&mut self.room, now) {
             // Whatever it has claimed, the cheat is sent nothing malformed either.
             let player = if to == honest { &mut self.honest } else { &mut self.cheat };
             player.trust(&sent, now);

@@ -23,7 +23,7 @@ struct Arrival {
     at: Duration,
 }
 
-pub struct Intake {
+pub struct InputBuffer {
     log: InputLog,
     status: Status,
     /// The packets still to come before ticks count as late, unless an input is used first. A client
@@ -35,7 +35,7 @@ pub struct Intake {
     pub lag: Option<f64>,
 }
 
-impl Intake {
+impl InputBuffer {
     pub fn new(pace: Pace) -> Self {
         Self {
             log: InputLog::new(pace),

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 /// Lets through a steady rate, and a burst on top of it.
-pub struct Allowance {
+pub struct RateLimit {
     per_second: f64,
     burst: f64,
     left: f64,
     at: Duration,
 }
 
-impl Allowance {
+impl RateLimit {
     pub fn new(per_second: f64, burst: f64, now: Duration) -> Self {
         Self { per_second, burst, left: burst, at: now }
     }

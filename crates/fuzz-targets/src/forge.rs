@@ -15,8 +15,8 @@ use foretick_shared_sim::game::Set;
 use foretick_shared_sim::replicate::{MAX_LANES, Schema, pack_into, unpack_from};
 use foretick_shared_sim::{Entity, EntityId, PlayerId, Tick};
 
+use crate::fixture::Sent;
 use crate::script::{Script, stored};
-use crate::table::Sent;
 
 pub static LAYOUT: LazyLock<ViewLayout> = LazyLock::new(|| ViewLayout::new(Schema::of::<Thing>()));
 

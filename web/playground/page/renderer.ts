@@ -56,7 +56,7 @@ function lacksGraphicsCard(): boolean {
 }
 
 /**
- * Takes an object off the stage, and frees its geometry. Its materials are left to the garbage
+ * Takes an object off the renderer, and frees its geometry. Its materials are left to the garbage
  * collector: disposing of the last of a kind deletes its shader, and compiling that again is a hitch.
  */
 export function discard(object: three.Object3D): void {
@@ -66,7 +66,7 @@ export function discard(object: three.Object3D): void {
 }
 
 /** The renderer, the camera, the sky and the light. */
-export class Stage {
+export class Renderer {
   readonly scene = new three.Scene();
   readonly camera = new three.PerspectiveCamera(66, 1, 0.08, 2000);
   readonly #renderer: three.WebGLRenderer;

@@ -162,12 +162,12 @@ pub fn assert_plain(text: &str) {
 }
 
 /// A room whose clients are all honest, on a perfect link.
-pub struct Table {
+pub struct Fixture {
     pub room: Room<Arena>,
     pub players: Vec<Player>,
 }
 
-impl Table {
+impl Fixture {
     pub fn new(game: &Arc<Arena>, settings: RoomSettings, players: usize) -> Self {
         let mut room =
             Room::new(game.clone(), settings, Duration::ZERO).expect("settings in range");

@@ -9,7 +9,7 @@ use foretick_proto::input_packet::InputHeader;
 use foretick_server::RoomSettings;
 use foretick_shared_sim::Tick;
 
-use crate::table::{Table, arena, busy};
+use crate::fixture::{Fixture, arena, busy};
 
 pub(crate) static LAYOUT: LazyLock<InputLayout> = LazyLock::new(InputLayout::of::<Input>);
 
@@ -66,9 +66,9 @@ pub fn run(bytes: &[u8]) -> bool {
 
 /// The packets of a bot, and one from a bot that has heard nothing for a while.
 pub fn seeds() -> Vec<Vec<u8>> {
-    let mut table = Table::new(&arena(Mode::Arena), RoomSettings::default(), 2);
-    let mut seeds: Vec<_> = (0..40).filter_map(|tick| table.play(busy(tick)).0).collect();
-    let (now, dt) = (table.room.next_due(), std::time::Duration::from_millis(17));
-    seeds.extend((0..30).filter_map(|tick| table.players[0].frame(now + dt * tick, 1)).last());
+    let mut fixture = Fixture::new(&arena(Mode::Arena), RoomSettings::default(), 2);
+    let mut seeds: Vec<_> = (0..40).filter_map(|tick| fixture.play(busy(tick)).0).collect();
+    let (now, dt) = (fixture.room.next_due(), std::time::Duration::from_millis(17));
+    seeds.extend((0..30).filter_map(|tick| fixture.players[0].frame(now + dt * tick, 1)).last());
     seeds
 }

@@ -12,9 +12,9 @@ use foretick_proto::setup::PackedSetup;
 use foretick_server::{RoomSettings, verify_replay};
 use foretick_shared_sim::PlayerId;
 
+use crate::fixture::{Fixture, assert_drawable, assert_plain, busy};
 use crate::level_transfer::small_setup;
 use crate::script::{Script, blob, stored};
-use crate::table::{Table, assert_drawable, assert_plain, busy};
 
 /// The magic and the version, and the header of a block.
 const START: usize = 18;
@@ -30,18 +30,18 @@ fn record(ticks: usize, tick_rate: u32) -> Vec<u8> {
     let (game, mut settings) =
         (Arc::new(setup.build().expect("it is sound")), RoomSettings::default());
     settings.tick_rate = tick_rate;
-    let mut table = Table::new(&game, settings, 2);
-    let (mut writer, mut file) = ReplayWriter::new(&table.room.start_recording(&setup));
+    let mut fixture = Fixture::new(&game, settings, 2);
+    let (mut writer, mut file) = ReplayWriter::new(&fixture.room.start_recording(&setup));
     let chat = Event::Chat { name: String::new(), text: "hi".into() };
     let chat = control::frame(&ToServer::Event(control::encode_event(&chat).expect("it is small")));
     for tick in 0..ticks {
         match tick {
-            2 => _ = table.room.receive_message(PlayerId(2), &chat[4..], table.room.next_due()),
-            10 => table.room.leave(PlayerId(2)),
+            2 => _ = fixture.room.receive_message(PlayerId(2), &chat[4..], fixture.room.next_due()),
+            10 => fixture.room.leave(PlayerId(2)),
             _ => {}
         }
-        table.play(busy(tick));
-        file.extend(writer.push(table.room.take_recorded().expect("it is recording")));
+        fixture.play(busy(tick));
+        file.extend(writer.push(fixture.room.take_recorded().expect("it is recording")));
     }
     [file, writer.finish()].concat()
 }

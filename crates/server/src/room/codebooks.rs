@@ -14,12 +14,12 @@ const LEARNED: u64 = 720;
 const FITTED: [usize; 2] = [12, 1];
 /// The ages to learn, one or two from each class of age.
 const AGES: [u8; 10] = [1, 1, 2, 3, 4, 5, 6, 8, 13, 22];
-/// A rough size of a record, in bytes, to weigh a gain against the size of a book.
+/// A rough size of a record, in bytes, to weigh a gain against the size of a codebook.
 const RECORD_BYTES: f64 = 3.0;
 /// Rooms with fewer moving entities do not train at all.
-const WORTHWHILE: usize = 12;
+const LEAST_USEFUL: usize = 12;
 
-pub struct Books {
+pub struct Codebooks {
     trainer: Trainer,
     built_in: Codebook,
     /// The latest edition and the one before it, for clients that have not got the latest yet.
@@ -34,7 +34,7 @@ pub struct Books {
     rng: Rng,
 }
 
-impl Books {
+impl Codebooks {
     pub fn new<S>(history: &History<S>) -> Self {
         Self {
             trainer: Trainer::new(&history.layout),
@@ -49,18 +49,18 @@ impl Books {
         }
     }
 
-    /// The book to use for a client that has acked `edition`.
+    /// The codebook to use for a client that has acked `edition`.
     #[inline]
     pub fn for_client(&self, edition: u8) -> (u8, &Codebook) {
         let held = self.editions.iter().flatten().find(|(number, _)| *number == edition);
-        held.map_or((0, &self.built_in), |(number, book)| (*number, book))
+        held.map_or((0, &self.built_in), |(number, codebook)| (*number, codebook))
     }
 
     /// Learns from the latest frame. Returns whether there is a new edition to send.
     pub fn train<S: Replicate>(&mut self, history: &History<S>, pace: Pace) -> bool {
         self.moving.clear();
         self.moving.extend(history.changed.iter());
-        if self.moving.len() < WORTHWHILE {
+        if self.moving.len() < LEAST_USEFUL {
             return false;
         }
         self.trained += 1;
@@ -83,8 +83,9 @@ impl Books {
                 );
             }
         }
-        let (number, latest) =
-            self.editions[0].as_ref().map_or((0, &self.built_in), |(number, book)| (*number, book));
+        let (number, latest) = self.editions[0]
+            .as_ref()
+            .map_or((0, &self.built_in), |(number, codebook)| (*number, codebook));
         let Some(gain) = self.trainer.fit(latest, FITTED[phase]) else { return false };
 
         // Editions come at doubling intervals, and each should pay for itself well within its time.
@@ -97,10 +98,10 @@ impl Books {
         if !due || gain < 0.02 || saved < self.message.as_ref().map_or(1000, Vec::len) as f64 {
             return false;
         }
-        let (number, book) = (number % (EDITIONS as u8 - 1) + 1, self.trainer.draft().clone());
-        self.message = Some(frame(&ToClient::Codebook(number, book.pack())));
+        let (number, codebook) = (number % (EDITIONS as u8 - 1) + 1, self.trainer.draft().clone());
+        self.message = Some(frame(&ToClient::Codebook(number, codebook.pack())));
         self.editions.swap(0, 1);
-        self.editions[0] = Some((number, book));
+        self.editions[0] = Some((number, codebook));
         self.published_at = self.trained;
         true
     }

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     let fuzz = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz");
-    for target in foretick_harness::TARGETS {
+    for target in foretick_fuzz_targets::TARGETS {
         let corpus = fuzz.join("corpus").join(target.name);
         fs::create_dir_all(&corpus)?;
         for (number, seed) in (target.seeds)().iter().enumerate() {

@@ -10,8 +10,8 @@ use foretick_client::ClientSettings;
 use foretick_proto::control::{self, ToClient};
 use foretick_server::Room;
 
+use crate::fixture::{self, Fixture, Player, Sent, arena, room_settings};
 use crate::script::Script;
-use crate::table::{self, Player, Sent, Table, arena, room_settings};
 use crate::{forge, inputs};
 
 /// The most ticks in one run, which is enough for every history to come round.
@@ -53,7 +53,7 @@ struct Match {
 impl Match {
     fn new(script: &mut Script<'_>) -> Self {
         let game = arena(script.pick(&[Mode::Arena, Mode::Free]));
-        let Table { mut room, mut players } = Table::new(&game, room_settings(script), 1);
+        let Fixture { mut room, mut players } = Fixture::new(&game, room_settings(script), 1);
         let mut settings = ClientSettings::default();
         let spectator;
         (settings.input_delay, settings.smoothing, spectator) = script.pick(&[
@@ -92,7 +92,7 @@ impl Match {
                 .receive_datagram(self.other.welcome.player, &packet, due)
                 .expect("it is honest");
         }
-        for (to, sent) in table::tick(&mut self.room, due) {
+        for (to, sent) in fixture::tick(&mut self.room, due) {
             match sent {
                 sent if to == self.other.welcome.player => self.other.trust(&sent, due),
                 Sent::Datagram(bytes) => self.flying.push_back(bytes),

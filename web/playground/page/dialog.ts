@@ -1,4 +1,4 @@
-/** The message that covers the stage when there is nothing to play. */
+/** The message that covers the renderer when there is nothing to play. */
 
 import { Farewell, messageOf, type Reason } from "foretick";
 import { find, write } from "./dom.js";
@@ -17,16 +17,16 @@ function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?…]$|^$/.test(text) ? "" : ".");
 }
 
-export function dropCurtain(title: string, text = "", retry = false): void {
-  write(find("curtain-title", HTMLElement), title);
-  write(find("curtain-text", HTMLElement), text);
+export function showDialog(title: string, text = "", retry = false): void {
+  write(find("dialog-title", HTMLElement), title);
+  write(find("dialog-text", HTMLElement), text);
   find("retry", HTMLElement).hidden = !retry;
-  find("curtain", HTMLElement).hidden = false;
+  find("dialog", HTMLElement).hidden = false;
   if (document.pointerLockElement) document.exitPointerLock();
 }
 
-export function raiseCurtain(): void {
-  find("curtain", HTMLElement).hidden = true;
+export function hideDialog(): void {
+  find("dialog", HTMLElement).hidden = true;
 }
 
 /** Says what went wrong, under `title` unless it is a farewell with a better one. */
@@ -34,5 +34,5 @@ export function explain(error: unknown, title: string, retry = true): void {
   const reason = error instanceof Farewell ? error.reason : undefined;
   const [heading, advice] = (reason && TITLES[reason]) ?? [title, ""];
   const hopeless = reason === "Unsupported" || reason === "Crashed";
-  dropCurtain(heading, `${sentence(messageOf(error))}\n${advice}`, retry && !hopeless);
+  showDialog(heading, `${sentence(messageOf(error))}\n${advice}`, retry && !hopeless);
 }

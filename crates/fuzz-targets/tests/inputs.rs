@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, panic};
 
-use foretick_harness::TARGETS;
+use foretick_fuzz_targets::TARGETS;
 
 const FUZZ: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fuzz");
 
@@ -39,6 +39,6 @@ fn every_target_has_its_binary() {
         let source =
             fs::read_to_string(Path::new(FUZZ).join(format!("targets/{name}.rs"))).unwrap();
         assert!(manifest.contains(&format!("targets/{name}.rs")), "{name}");
-        assert!(source.contains(&format!("foretick_harness::{name}::run")), "{name}");
+        assert!(source.contains(&format!("foretick_fuzz_targets::{name}::run")), "{name}");
     }
 }

@@ -12,8 +12,8 @@ use foretick_shared_sim::glam::{DVec3, Vec3};
 use foretick_shared_sim::movement::Mesh;
 use foretick_shared_sim::{PlayerId, Tick};
 
+use crate::fixture::{Fixture, assert_plain, busy};
 use crate::script::{Script, stored};
-use crate::table::{Table, assert_plain, busy};
 
 /// How the rest of the input is taken: as an encoded setup, as a compressed one, or as either with
 /// an offer that is false.
@@ -70,9 +70,10 @@ pub fn run(bytes: &[u8]) -> bool {
             Ok(Next::Play(game, _)) => {
                 assert!(how != WRONG_HASH && shelf.0 == Some(setup.hash()));
                 // Settings that pass their checks must be safe to step with.
-                let mut table = Table::new(&game, RoomSettings::default(), 1);
-                (0..12).for_each(|tick| _ = table.play(busy(tick) | if tick == 6 { 4 } else { 0 }));
-                assert_eq!(table.players[0].session.stats().desyncs, 0);
+                let mut fixture = Fixture::new(&game, RoomSettings::default(), 1);
+                (0..12)
+                    .for_each(|tick| _ = fixture.play(busy(tick) | if tick == 6 { 4 } else { 0 }));
+                assert_eq!(fixture.players[0].session.stats().desyncs, 0);
                 return true;
             }
             Err(farewell) => {

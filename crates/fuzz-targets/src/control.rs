@@ -15,9 +15,9 @@ use foretick_proto::ledger::Ledger;
 use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::Tick;
 
+use crate::fixture::assert_plain;
 use crate::level_transfer::{EmptyShelf, handshake, small_setup};
 use crate::script::{Script, blob};
-use crate::table::assert_plain;
 
 static BUILD: LazyLock<Build> = LazyLock::new(Build::of::<Arena>);
 static HELLO: LazyLock<Hello> =
