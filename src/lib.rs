@@ -84,13 +84,13 @@
 pub mod cli;
 
 #[cfg(not(target_family = "wasm"))]
-pub use foretick_client::{Bots, Client, ConnectSettings, Connecting, SendError};
+pub use foretick_client::{Bots, Client, ConnectSettings, Connecting};
 pub use foretick_client::{
     Buffers, Cause, ClientSettings, ClientStats, Correction, Corrections, Desync, DesyncError,
     EffectId, Figures, Notice, Reproduction, Session, Techniques,
 };
+pub use foretick_link::{Link, LinkError};
 pub use foretick_proto::control::{Farewell, Reason, Token};
-pub use foretick_proto::link::{Link, LinkError};
 pub use foretick_proto::replay::{Fields, Replay, ReplayError};
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_server::{
@@ -101,7 +101,7 @@ pub use foretick_server::{
 pub use foretick_shared_sim::derive;
 pub use foretick_shared_sim::{
     Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng, Scene,
-    Shot, Step, Tick, World, glam, movement,
+    SendError, Shot, Step, Tick, World, glam, movement,
 };
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_transport::{CertificateFiles, Fingerprint, FingerprintError};

@@ -78,7 +78,7 @@ fn open(game: &Arc<Field>, count: u32) -> anyhow::Result<(Room<Field>, Vec<Vec<u
     for _ in 0..count {
         room.join("bot", false, Duration::ZERO, &mut |output| {
             if let Output::Message(_, framed) = output {
-                welcomes.push(framed[4..].to_vec());
+                welcomes.push(framed.body().to_vec());
             }
         })?;
     }
@@ -145,7 +145,9 @@ impl RecordedInputs {
                 let session = &mut bots[player.0 as usize - 1].0;
                 let received = match output {
                     Output::Datagram(_, bytes) => session.receive_datagram(bytes, due),
-                    Output::Message(_, framed) => session.receive_message(&framed[4..]),
+                    Output::Message(_, message) => session.receive_message(
+                        control::parse(message.body()).expect("a room's own message"),
+                    ),
                 };
                 outcome = outcome.clone().and(received);
             })?;
@@ -190,11 +192,11 @@ fn report(title: &str, pairs: &[[Cost; 2]]) {
 
 pub fn compare(rounds: u8) -> anyhow::Result<()> {
     let [few, many] = COUNTS;
-    let (tapes, mut labs, mut rooms) =
+    let (recordings, mut labs, mut rooms) =
         ([RecordedInputs::record(few)?, RecordedInputs::record(many)?], Vec::new(), Vec::new());
     for _ in 0..rounds {
         labs.push([whole_lab(few)?, whole_lab(many)?]);
-        rooms.push([tapes[0].replay()?, tapes[1].replay()?]);
+        rooms.push([recordings[0].replay()?, recordings[1].replay()?]);
     }
     report(&format!("The lab, with {few} and {many} players"), &labs);
     report("The room alone", &rooms);

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Context;
 use clap::Args;
 use clap::builder::ArgPredicate;
+use foretick_client::Measured;
 use foretick_proto::control::Token;
 use foretick_proto::text::hex;
 use serde::Serialize;
@@ -15,6 +16,7 @@ use serde::Serialize;
 use super::desyncs::Desyncs;
 use super::flags::{ClientFlags, LinkFlags, parse_count, parse_host, parse_seconds};
 use super::output::{json_line, log_from, print_figures, say};
+use super::signals::Signals;
 use super::token::SignerFlags;
 use super::{key, wrong_call};
 use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Pass, Rng};
@@ -145,58 +147,64 @@ fn play_as<G: Game>(
     json: bool,
 ) -> anyhow::Result<()> {
     let count = crowd.len();
-    let mut bots = Bots::<G>::join(count, flags.seed, |number| crowd[number].clone())?;
-    let (start, mut desyncs) = (bots.stats(), Desyncs::new(&flags.desync_dir));
-    let (interrupted, mut played, mut heard) =
-        (watch_for_interrupt()?, Duration::ZERO, vec![(0, Duration::ZERO); count]);
-    for second in
-        (0..span.as_secs_f64().ceil() as u32).take_while(|_| !interrupted.load(Ordering::Relaxed))
-    {
+    let bots = Bots::<G>::join(count, flags.seed, |number| crowd[number].clone());
+    if json && bots.is_err() {
+        json_line("summary", Report { connected: 0, figures: Figures::default() })?;
+    }
+    let (mut bots, mut desyncs) = (bots?, Desyncs::new(&flags.desync_dir));
+    let (start, stopped) = (bots.stats(), watch_for_signals()?);
+    let (mut played, mut outcome) = (Duration::ZERO, Ok(()));
+    let report = |bots: &Bots<G>, since| Report {
+        connected: bots.clients().filter(|client| client.is_connected()).count(),
+        figures: (bots.stats() - since).figures(),
+    };
+    for second in 0..span.as_secs_f64().ceil() as u32 {
         let before = bots.stats();
-        bots.play(SECOND.min(span - SECOND * second), |_, notice| desyncs.note(&notice))
-            .context("a bot was lost")?;
+        outcome = bots.play(SECOND.min(span - played), |_, notice| desyncs.note(&notice));
+        if outcome.is_err() {
+            break;
+        }
         played = span.min(played + SECOND);
-        for (client, heard) in bots
-            .clients()
-            .zip(&mut heard)
-            .filter(|(client, heard)| client.stats().snapshots > heard.0)
-        {
-            *heard = (client.stats().snapshots, played);
-        }
-        let figures = (bots.stats() - before).figures();
         if json {
-            json_line("second", Report { connected: bots.clients().len(), figures })?;
-            continue;
+            json_line("second", report(&bots, before))?;
+        } else {
+            if second % 30 == 0 {
+                say(HEADINGS)?;
+            }
+            say(row(second + 1, &report(&bots, before).figures, &bots))?;
         }
-        if second % 30 == 0 {
-            say(HEADINGS)?;
+        if stopped.load(Ordering::Relaxed) {
+            break;
         }
-        say(row(second + 1, &figures, &bots))?;
     }
-    // An outage is played through, and only QUIC's timeout ends one. A run must not end in one.
-    if let Some(silence) =
-        heard.iter().map(|&(_, at)| played - at).find(|&silence| silence >= 2 * SECOND)
-    {
-        anyhow::bail!(
-            "a bot was lost: the server at {} has been silent for {} s",
-            crowd[0].address,
-            silence.as_secs()
-        );
-    }
-    let figures = (bots.stats() - start).figures();
+    let summary = report(&bots, start);
     if json {
-        return Ok(json_line("summary", Report { connected: bots.clients().len(), figures })?);
+        json_line("summary", &summary)?;
+    } else {
+        say(format_args!(
+            "\n{} played for {} s:",
+            super::flags::bots(count),
+            played.as_secs_f64()
+        ))?;
+        print_figures(&summary.figures)?;
     }
-    say(format_args!("\n{} played for {} s:", super::flags::bots(count), played.as_secs_f64()))?;
-    Ok(print_figures(&figures)?)
+    outcome.context("a bot was lost")?;
+    // An outage is played through, but a run must not end in one.
+    let address = &crowd[0].address;
+    anyhow::ensure!(
+        summary.connected == count,
+        "a bot was lost: the server at {address} is out of reach"
+    );
+    desyncs.check()
 }
 
-/// Set by Ctrl-C, so that the bots finish their second, give their summary and say goodbye.
-pub(super) fn watch_for_interrupt() -> std::io::Result<Arc<AtomicBool>> {
+/// Set by Ctrl-C or SIGTERM, so that the bots finish their second, give their summary and say goodbye.
+fn watch_for_signals() -> std::io::Result<Arc<AtomicBool>> {
     let (flag, runtime) = (Arc::new(AtomicBool::new(false)), foretick_transport::runtime()?);
-    let set = flag.clone();
+    let (set, mut signals) = (flag.clone(), runtime.block_on(async { Signals::watch(false) })?);
     std::thread::Builder::new().spawn(move || {
-        set.store(runtime.block_on(tokio::signal::ctrl_c()).is_ok(), Ordering::Relaxed)
+        runtime.block_on(signals.next());
+        set.store(true, Ordering::Relaxed);
     })?;
     Ok(flag)
 }
@@ -206,7 +214,7 @@ fn row<G: Game>(second: u32, figures: &Figures, bots: &Bots<G>) -> String {
         bots.clients().map(|client| part(client.buffers()).as_secs_f64()).sum::<f64>() * 1000.0
             / bots.clients().len() as f64
     };
-    let Figures { rtt_ms, late_percent, starved_percent, corrections, .. } = figures;
+    let Measured { rtt_ms, late_percent, starved_percent, corrections, .. } = figures.measured();
     format!(
         "{second:>5} s {rtt_ms:>4.0} ms {:>10.0} ms {:>9.0} ms {late_percent:>5.1} % {starved_percent:>6.1} % {:>19} {:>8} {:>7} {:>4.0} B/s",
         mean_ms(|buffers| buffers.input),

@@ -17,6 +17,16 @@ impl<'a> Desyncs<'a> {
         Self { folder, seen: 0 }
     }
 
+    /// Fails if there has been one.
+    pub fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.seen == 0,
+            "desyncs: {}. The game's step is not repeatable",
+            self.seen
+        );
+        Ok(())
+    }
+
     pub fn note<G: Game>(&mut self, notice: &Notice<G>) {
         let Notice::Corrected(Correction { cause: Cause::Desync(desync), .. }) = notice else {
             return;

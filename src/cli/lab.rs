@@ -14,7 +14,7 @@ use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds
 use super::output::{describe, json_line, log_from, print_figures, say};
 use super::wrong_call;
 use crate::lab::{Lab, Peer, Summary, Trace};
-use crate::{Game, PlayerId};
+use crate::{Game, PlayerId, Reason, Session};
 
 /// The start of a run, in which the buffers settle, is left out of its figures.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -91,7 +91,7 @@ impl<Flags: Args> Experiment<Flags> {
         let bar = ProgressBar::new(self.seconds.as_secs());
         bar.set_style(ProgressStyle::with_template("{wide_bar} {pos} of {len} s, {eta} left")?);
         let (started, mut desyncs) = (Instant::now(), Desyncs::new(&self.clients.desync_dir));
-        while lab.now() < self.seconds {
+        while lab.now() < self.seconds && !is_over(&lab) {
             if lab.now() == SETTLING {
                 lab.reset_summary();
             }
@@ -102,25 +102,16 @@ impl<Flags: Args> Experiment<Flags> {
             bar.inc(1);
         }
         bar.finish_and_clear();
-        if let Some(nan) = lab.world().first_nan() {
-            tracing::warn!("{nan}");
-        }
         if let Some((file, page)) = report.zip(lab.report()) {
             file.write(&page)?;
         }
 
-        // Figures of nothing would look perfect.
-        let playing = lab
-            .players()
-            .any(|player| lab.client(player).is_some_and(|client| client.stats().ticks > 0));
-        anyhow::ensure!(
-            playing || self.seconds < SETTLING,
-            "no bot got to play: too little gets through its link"
-        );
+        let verdict = check(&lab).and(desyncs.check());
         if self.json {
-            return Ok(json_line("summary", lab.summary())?);
+            json_line("summary", lab.summary())?;
+            return verdict;
         }
-        let (seconds, took) = (self.seconds.as_secs_f64(), started.elapsed().as_secs_f64());
+        let (seconds, took) = (lab.now().as_secs_f64(), started.elapsed().as_secs_f64());
         say(format_args!(
             "{} played {} for {seconds} s, at {:.0} times real time,",
             super::flags::bots(self.bots),
@@ -135,7 +126,37 @@ impl<Flags: Args> Experiment<Flags> {
         if let Some(path) = &self.report {
             say(format_args!("  report          {}", path.display()))?;
         }
-        Ok(())
+        verdict
+    }
+}
+
+/// Whether the rules have ended the match, and every bot has heard.
+fn is_over<G: Game>(lab: &Lab<G>) -> bool {
+    lab.players()
+        .all(|player| lab.farewell(player).is_some_and(|why| why.reason() == Reason::MatchOver))
+}
+
+/// Fails if the figures are not those of a whole run of every bot.
+fn check<G: Game>(lab: &Lab<G>) -> anyhow::Result<()> {
+    let any_played = lab.players().filter_map(|player| lab.client(player)).any(Session::is_playing);
+    anyhow::ensure!(any_played, "no bot got to play: too little gets through its link");
+    lab.players().try_for_each(|player| check_bot(lab, player))
+}
+
+fn check_bot<G: Game>(lab: &Lab<G>, player: PlayerId) -> anyhow::Result<()> {
+    let (bot, has_seat) = (player.0, lab.world().name(player).is_some());
+    let has_played = lab.client(player).is_some_and(Session::is_playing);
+    anyhow::ensure!(has_played, "bot {bot} never played: too little got through its link");
+    match lab.farewell(player) {
+        Some(why) if why.reason() == Reason::MatchOver => Ok(()),
+        Some(why) => anyhow::bail!("bot {bot} was lost: {why}"),
+        None if lab.is_reconnecting(player) => {
+            anyhow::bail!("bot {bot} was lost: the server is out of its reach")
+        }
+        None if !has_seat && lab.server_stats().rooms > 0 => {
+            anyhow::bail!("bot {bot} was lost: the server gave up its seat")
+        }
+        None => Ok(()),
     }
 }
 
@@ -177,9 +198,10 @@ impl<'a> ReportFile<'a> {
 }
 
 fn print(summary: &Summary) -> std::io::Result<()> {
-    let Summary { shots, hits, confirmed_percent, agreed_percent, .. } = summary;
-    say(format_args!("  input delay     {:.1} ms", summary.input_delay_ms))?;
-    say(format_args!("  view delay      {:.1} ms", summary.view_delay_ms))?;
+    let (Summary { shots, hits, .. }, measured) = (summary, summary.measured());
+    let (confirmed_percent, agreed_percent) = (measured.confirmed_percent, measured.agreed_percent);
+    say(format_args!("  input delay     {:.1} ms", measured.input_delay_ms))?;
+    say(format_args!("  view delay      {:.1} ms", measured.view_delay_ms))?;
     print_figures(&summary.clients)?;
     if *shots > 0 {
         say(format_args!(

@@ -4,29 +4,16 @@
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::{self, Write};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use foretick_proto::text::plain;
 use tracing::Level;
 
-/// Lines that wait for standard error. Past that they are dropped, and counted in a later line.
-const MOST_WAITING: usize = 4096;
-/// How long a process that is ending waits for them.
-const LAST_WAIT: Duration = Duration::from_millis(500);
+use super::line_queue::LineQueue;
 
-/// A server's lines go through a queue, so that a stalled pipe or console holds up no tick.
-static QUEUE: OnceLock<(SyncSender<Entry>, Format)> = OnceLock::new();
-static DROPPED: AtomicU64 = AtomicU64::new(0);
-
-enum Entry {
-    Line(String),
-    /// Dropped once all before it is written.
-    Mark(SyncSender<()>),
-}
+/// Only a server has one.
+static QUEUE: OnceLock<(LineQueue, Format)> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
@@ -52,9 +39,7 @@ impl LogFlags {
         if !subscribe(self.log_level, self.log_format) {
             return Ok(());
         }
-        let (queue, entries) = mpsc::sync_channel(MOST_WAITING);
-        std::thread::Builder::new().name("logs".into()).spawn(move || write_out(entries))?;
-        QUEUE.set((queue, self.log_format)).ok();
+        QUEUE.set((LineQueue::start("standard error", io::stderr())?, self.log_format)).ok();
         std::panic::set_hook(Box::new(|panic| {
             let place = panic.location().map(ToString::to_string).unwrap_or_default();
             tracing::error!("panicked at {place}: {}", panic.payload_as_str().unwrap_or_default());
@@ -83,10 +68,7 @@ pub(super) fn last_words(message: &str) {
 
 /// Waits a little for the lines that are queued.
 pub(super) fn flush() {
-    let (mark, reached) = mpsc::sync_channel(0);
-    if QUEUE.get().is_some_and(|(queue, _)| queue.try_send(Entry::Mark(mark)).is_ok()) {
-        reached.recv_timeout(LAST_WAIT).ok();
-    }
+    QUEUE.get().inspect(|(queue, _)| queue.flush());
 }
 
 fn subscribe(level: Level, format: Format) -> bool {
@@ -120,30 +102,8 @@ impl Drop for Event {
 fn send(text: &str) {
     let line = plain(text, usize::MAX) + "\n";
     match QUEUE.get() {
-        Some((queue, _)) => {
-            if queue.try_send(Entry::Line(line)).is_err() {
-                DROPPED.fetch_add(1, Ordering::Relaxed);
-            }
-        }
-        None => write_now(&line),
-    }
-}
-
-fn write_now(line: &str) {
-    // With standard error closed there is nowhere left to say so.
-    io::stderr().write_all(line.as_bytes()).ok();
-}
-
-fn write_out(entries: Receiver<Entry>) {
-    while let Ok(first) = entries.recv() {
-        for entry in [first].into_iter().chain(entries.try_iter().take(MOST_WAITING)) {
-            match entry {
-                Entry::Line(line) => write_now(&line),
-                Entry::Mark(mark) => drop(mark),
-            }
-        }
-        if let dropped @ 1.. = DROPPED.swap(0, Ordering::Relaxed) {
-            tracing::warn!("{dropped} lines were dropped: standard error is not read fast enough");
-        }
+        Some((queue, _)) => queue.push(line),
+        // With standard error closed there is nowhere left to say so.
+        None => _ = io::stderr().write_all(line.as_bytes()),
     }
 }

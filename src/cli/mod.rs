@@ -15,6 +15,7 @@ mod http;
 mod key;
 mod lab;
 mod level;
+mod line_queue;
 mod logs;
 mod movement;
 mod output;
@@ -23,6 +24,7 @@ mod replay;
 mod reproduce;
 mod script;
 mod server;
+mod signals;
 mod text_file;
 mod token;
 mod walk;
@@ -152,6 +154,7 @@ fn finish(outcome: anyhow::Result<()>) -> ExitCode {
             if error.is::<WrongCall>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     };
+    output::flush();
     logs::flush();
     code
 }

@@ -1,11 +1,25 @@
 //! What the commands print: JSON Lines for scripts, or tables for people.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use serde::Serialize;
 
+use super::line_queue::LineQueue;
 pub(super) use super::logs::log_from;
 use crate::{Figures, Link};
+
+static QUEUE: OnceLock<LineQueue> = OnceLock::new();
+
+/// From now on, printing neither waits nor fails. A launcher may read a server's first line and no more.
+pub(super) fn never_wait() -> io::Result<()> {
+    LineQueue::start("standard output", io::stdout()).map(|queue| _ = QUEUE.set(queue))
+}
+
+/// Waits a little for the lines that are queued.
+pub(super) fn flush() {
+    QUEUE.get().inspect(|queue| queue.flush());
+}
 
 /// Prints one JSON line: the event's name, and then the fields of `body`.
 pub(super) fn json_line(event: &str, body: impl Serialize) -> io::Result<()> {
@@ -20,7 +34,11 @@ pub(super) fn json_line(event: &str, body: impl Serialize) -> io::Result<()> {
 
 /// Prints a line. Unlike `println!`, it does not panic on a closed pipe.
 pub(super) fn say(line: impl std::fmt::Display) -> io::Result<()> {
-    writeln!(io::stdout(), "{line}")
+    match QUEUE.get() {
+        Some(queue) => queue.push(format!("{line}\n")),
+        None => writeln!(io::stdout(), "{line}")?,
+    }
+    Ok(())
 }
 
 pub(super) fn describe(link: &Link) -> String {
@@ -39,6 +57,7 @@ pub(super) fn describe(link: &Link) -> String {
 
 /// The clients' part of a summary, for people.
 pub(super) fn print_figures(figures: &Figures) -> io::Result<()> {
+    let figures = figures.measured();
     say(format_args!("  round trip      {:.0} ms", figures.rtt_ms))?;
     say(format_args!("  late inputs     {:.2} %", figures.late_percent))?;
     say(format_args!("  starved frames  {:.2} %", figures.starved_percent))?;

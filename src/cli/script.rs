@@ -13,13 +13,13 @@ const MAX_BYTES: u64 = 256 << 20;
 
 /// What the player does for some ticks.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Line {
+pub(crate) struct ScriptLine {
     pub ticks: u32,
     pub input: PlayerInput,
 }
 
 /// Reads the whole script, so that a mistake anywhere is reported before the first tick.
-pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<Line>> {
+pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<ScriptLine>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_BYTES, "larger than the limit of {} MiB", MAX_BYTES >> 20);
@@ -40,11 +40,11 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<Line>> {
     Ok(lines)
 }
 
-fn parse_line(value: Value) -> anyhow::Result<Line> {
+fn parse_line(value: Value) -> anyhow::Result<ScriptLine> {
     let Value::Object(fields) = value else {
         bail!(r#"expected one object a line, such as {{"ticks":30,"move":[0,1]}}"#)
     };
-    let mut line = Line::default();
+    let mut line = ScriptLine::default();
     for (key, value) in &fields {
         let must_be = |what| format!("`{key}` must be {what}, not {:.40}", value.to_string());
         let degrees = || angle(value).with_context(|| must_be("a number of degrees"));

@@ -136,3 +136,19 @@ fn a_certificate_from_files_is_trusted_by_its_authority_or_its_fingerprint() {
     let swapped = "--certificate key.pem --certificate-key chain.pem --seconds 0";
     fails(server(swapped).current_dir(&folder), 1, ".pem");
 }
+
+#[test]
+#[ignore = "needs nss_wrapper, to give a name both kinds of address"]
+fn a_name_with_both_kinds_of_address_reaches_a_server_on_either() {
+    let folder = folder(&[("hosts", "127.0.0.1 both.test\n::1 both.test\n")]);
+    for listen in ["[::1]:0", "127.0.0.1:0"] {
+        let host = Running::start(server("").env("FORETICK_LISTEN", listen));
+        let (_, port) = host.ready("address").rsplit_once(':').unwrap();
+        let mut players =
+            foretick(&format!("bots --count 1 --seconds 1 --connect both.test:{port}"));
+        players
+            .env("LD_PRELOAD", "libnss_wrapper.so")
+            .env("NSS_WRAPPER_HOSTS", folder.path().join("hosts"));
+        succeeds(&mut players);
+    }
+}

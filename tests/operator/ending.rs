@@ -7,7 +7,9 @@ use std::process::Stdio;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::process::{Running, bots, fails, folder, foretick, server, succeeds, wait_until};
+use crate::process::{
+    Running, bots, command, fails, folder, foretick, server, succeeds, wait_until,
+};
 use crate::unruly::{self, Order};
 
 /// A server that records two bots, who would play for ever.
@@ -94,4 +96,34 @@ fn a_launcher_may_close_the_output_once_it_has_the_first_line() {
     succeeds(&mut foretick(&format!("bots --count 1 --seconds 1 --room den --connect {address}")));
     assert!(log.any(|entry| entry["span"]["room"] == "den"));
     host.kill().and(host.wait()).unwrap();
+}
+
+#[test]
+fn output_that_nobody_reads_does_not_keep_a_signal_from_ending_it() {
+    let (reader, mut writer) = io::pipe().unwrap();
+    let mut host = server("--seconds 600");
+    let mut host = host.stdout(writer.try_clone().unwrap()).stderr(Stdio::null()).spawn().unwrap();
+    let mut reader = BufReader::new(reader);
+    let ready: Value =
+        serde_json::from_str(&(&mut reader).lines().next().unwrap().unwrap()).unwrap();
+    // This stands for the twenty minutes of lines that fill a pipe.
+    std::thread::spawn(move || io::copy(&mut io::repeat(b'x'), &mut writer));
+    succeeds(&mut foretick(&format!(
+        "bots --count 1 --seconds 2 --connect {}",
+        ready["address"].as_str().unwrap()
+    )));
+    succeeds(command("sh", "-c").arg(format!("kill -TERM {}", host.id())));
+    wait_until("the server ends", || host.try_wait().unwrap().is_some());
+    assert_eq!(host.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_stops_the_recording_and_not_the_server() {
+    let (folder, mut limited) = (folder(&[]), command("sh", "-c"));
+    limited.arg(r#"ulimit -f 20 && exec "$0" --json --listen 127.0.0.1:0 --record ."#);
+    let host = Running::start(limited.arg(server("").get_program()).current_dir(&folder));
+    let players = Running::start(&mut bots(&host, "--count 4 --seconds 3600"));
+    host.logs("the recording in . has stopped");
+    players.goes_on_for(1);
+    assert_eq!(host.next("second")["event"], "second");
 }

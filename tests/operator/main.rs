@@ -7,6 +7,7 @@ mod process;
 mod settings;
 mod sidecar;
 mod unruly;
+mod verdicts;
 mod watching;
 
 /// `cli::run` takes the process's own arguments, so this program starts itself as

@@ -128,11 +128,11 @@ fn only_its_ticket_takes_a_seat_and_an_old_claim_cannot_take_it_back() {
         assert_ne!(namesake.welcome.player, owner.welcome.player);
 
         owner.writer.write_all(&event(&Word::Echo(7))).await.unwrap();
-        while !matches!(hear(&mut owner.reader).await.unwrap(), ToClient::Event(..)) {}
+        while !matches!(hear(&mut owner.reader).await.unwrap(), ToClient::Events(..)) {}
         // The old connection is alive and well, and the new one has missed the echo.
         let (answer, _connection, _writer, mut reader) = claim(owner.ticket, 2, 1).await;
         assert_eq!(answer, Ok(ToClient::Resumed(1)));
-        while !matches!(hear(&mut reader).await.unwrap(), ToClient::Event(..)) {}
+        while !matches!(hear(&mut reader).await.unwrap(), ToClient::Events(..)) {}
         assert_eq!(last_words(&mut owner.reader).await.reason(), Reason::Unreachable);
         assert_eq!(claim(owner.ticket, 2, 1).await.0, Err(Reason::Unreachable));
     });

@@ -99,18 +99,66 @@ fn a_spectator_has_no_entity_and_takes_no_players_seat() {
 }
 
 #[test]
-fn a_client_that_sends_too_many_events_is_cut_off_alone() {
+fn a_client_that_sends_many_events_is_paced_and_told_when_its_queue_is_full() {
     let mut lab = lab();
-    let [flooder, other] = [(); 2].map(|()| lab.add(Peer::bot(Link::PERFECT)).unwrap());
-    lab.run(seconds(1.0));
-    (0..2000).for_each(|_| lab.send(flooder, &Word::Shove(Vec2::ZERO)).unwrap());
-    lab.run(seconds(1.0));
-    assert_eq!(
-        [flooder, other].map(|player| lab.farewell(player).map(Farewell::reason)),
-        [Some(Reason::Overflow), None]
-    );
-    assert!(lab.world().entity_of(flooder).is_none());
+    let sender = lab.add(holding(Link::PERFECT, Pad::default())).unwrap();
+    let sent = (0..).take_while(|&number| lab.send(sender, &Word::Echo(number)).is_ok()).count();
+    lab.run(seconds(2.0));
+    let mut heard = words(lab.notices(sender));
+    assert!(sent > 3000 && (1000..2100).contains(&heard.len()), "{} of {sent}", heard.len());
+    lab.run(seconds(6.0));
+    heard.extend(words(lab.notices(sender)));
+    assert!(heard.into_iter().eq((0..sent as u32).map(Word::Echo)));
+    let too_large = lab.send(sender, &Word::Text("x".repeat(9000)));
+    assert!(too_large.unwrap_err().to_string().contains("limit"));
+}
+
+#[test]
+fn the_frame_that_delivers_an_event_shows_the_entities_of_its_tick() {
+    let narrow = with(net("cable"), |link| link.capacity = Some(6000.0));
+    for (link, rate, each) in
+        [(net("lan"), 20, 1), (net("wifi"), 60, 1), (net("awful"), 20, 1), (narrow, 60, 12)]
+    {
+        let mut lab = lab_with(Switches::default(), |room| room.snapshot_rate = Some(rate));
+        let me = lab.add(holding(link, Pad::default()).frame_rate(50.0)).unwrap();
+        lab.run(seconds(3.0));
+        let (mut delivered, mut missing) = (0, 0);
+        for tick in 0..200 * 13 + 200 {
+            if tick % 13 == 0 && tick < 200 * 13 {
+                lab.edit(move |world| {
+                    let ids: Vec<_> = (0..each)
+                        .map(|value| world.spawn(Piece::Marker { at: Vec2::ONE, value }))
+                        .collect();
+                    world.send(Audience::All, Word::Spawned(ids[ids.len() - 1]));
+                });
+            }
+            lab.step();
+            for word in words(lab.notices(me)) {
+                let Word::Spawned(id) = word else { continue };
+                delivered += 1;
+                missing += usize::from(lab.scene(me).unwrap().get(id).is_none());
+            }
+        }
+        assert_eq!((delivered, missing), (200, 0), "{link:?}");
+    }
+}
+
+#[test]
+fn an_event_waits_no_more_than_a_second_for_entities_that_do_not_fit() {
+    let mut lab = lab();
+    let me = lab
+        .add(holding(with(net("cable"), |link| link.capacity = Some(8000.0)), Pad::default()))
+        .unwrap();
+    lab.run(seconds(3.0));
+    lab.edit(|world| {
+        (0..20_000).for_each(|value| _ = world.spawn(Piece::Marker { at: Vec2::ONE, value }));
+        world.send(Audience::All, Word::Impact);
+    });
+    lab.run(seconds(0.9));
+    assert_eq!(words(lab.notices(me)), []);
+    lab.run(seconds(2.0));
     assert!(
-        lab.send(other, &Word::Text("x".repeat(9000))).unwrap_err().to_string().contains("limit")
+        words(lab.notices(me)) == [Word::Impact]
+            && lab.scene(me).unwrap().entities().len() < 20_000
     );
 }

@@ -104,7 +104,7 @@ fn a_client_does_not_queue_an_event_that_is_larger_than_a_server_may_send() {
     let (_, mut session) = room();
     let mut receive = |length| {
         let event = foretick_proto::record::encode(&Word::Text("x".repeat(length))).unwrap();
-        session.receive_message(&control::frame(&ToClient::Event(Tick(0), event))[4..])
+        session.receive_message(ToClient::Events(Tick(0), vec![event]))
     };
     assert_eq!(receive(control::MAX_EVENT_BYTES - 4), Ok(()));
     assert_eq!(receive(control::MAX_EVENT_BYTES - 3).unwrap_err().reason(), Reason::Malformed);
@@ -139,8 +139,7 @@ fn damaged_packets_in_a_live_match_are_errors_and_never_panics() {
                             .is_err(),
                 );
                 room.receive_datagram(PlayerId(1), &packet, now).unwrap();
-                room.receive_message(PlayerId(1), &damaged(&[2, 3, 1, 1, b'a'], &mut rng), now)
-                    .ok();
+                room.receive_event(PlayerId(1), &damaged(&[1, 1, b'a'], &mut rng)).ok();
             }
             room.tick(now, &mut |_| {}, &mut |output| match output {
                 Output::Datagram(_, bytes) => {
@@ -152,7 +151,8 @@ fn damaged_packets_in_a_live_match_are_errors_and_never_panics() {
                     session.receive_datagram(bytes, now).ok();
                 }
                 Output::Message(_, bytes) => {
-                    _ = session.receive_message(&damaged(&bytes[4..], &mut rng))
+                    _ = control::parse(&damaged(bytes.body(), &mut rng))
+                        .map(|message| session.receive_message(message))
                 }
             });
             session.begin_frame(now);

@@ -15,9 +15,9 @@ use crate::sockets::*;
 use crate::toy::*;
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "it has only one loopback address")]
 fn one_address_full_of_handshakes_is_challenged_and_keeps_nobody_else_out() {
-    // Not every system has a second loopback address.
-    let Ok(socket) = UdpSocket::bind((Ipv4Addr::new(127, 0, 0, 2), 0)) else { return };
+    let socket = UdpSocket::bind((Ipv4Addr::new(127, 0, 0, 2), 0)).unwrap();
     let server = serve_with(Switches::default(), |settings| settings.max_handshakes = 16);
     let network = runtime().unwrap();
     let _crowd = network.block_on(async {

@@ -194,22 +194,57 @@ fn a_malformed_packet_costs_only_its_senders_connection() {
 }
 
 #[test]
-fn a_client_that_has_stopped_reading_its_events_is_cut_off_with_the_reason() {
+fn a_burst_of_events_reaches_every_client() {
     let server = serve();
-    let mut talker = join(&server, Link::PERFECT);
-    let network = runtime().unwrap();
-    let deaf = network.block_on(dial(server.address(), &hello().frame())).unwrap();
-    let mut said = talker.confirmed().0;
+    let mut clients = [Link::PERFECT, net("wifi")].map(|link| join(&server, link));
+    for (count, bytes) in [(40, 8000), (4000, 8), (500, 8000)] {
+        clients[0].send(&Word::Burst(count, bytes)).unwrap();
+        let mut heard = [Vec::new(), Vec::new()];
+        until(|| {
+            for (client, heard) in clients.iter_mut().zip(&mut heard) {
+                client.update(&RIGHT).unwrap();
+                client.draw();
+                heard.extend(words(notices(client)));
+            }
+            heard.iter().all(|heard| heard.len() >= count as usize)
+        });
+        assert!(heard.into_iter().all(|heard| heard.into_iter().eq(burst(count, bytes))));
+    }
+}
+
+#[test]
+fn a_client_that_draws_nothing_plays_on_and_gets_its_events() {
+    let server = serve();
+    let (mut client, mut heard) = (join(&server, net("cable")), 0);
+    for _ in 0..5 {
+        client.send(&Word::Burst(1000, 8)).unwrap();
+        let goal = heard + 1000;
+        until(|| {
+            client.update(&RIGHT).unwrap();
+            heard += words(notices(&mut client)).len();
+            heard == goal
+        });
+    }
+    assert!(client.stats().metres > 1.0);
+}
+
+#[test]
+fn a_client_that_runs_no_frames_while_events_flow_is_told_so() {
+    let server = serve_with(Switches::default(), |settings| settings.grace = seconds(5.0));
+    let [mut idle, mut talker] = [(); 2].map(|()| join(&server, Link::PERFECT));
+    let (mut said, mut dropped) = (talker.confirmed().0, None);
     play(&mut talker, Pad::default(), |talker| {
         if talker.confirmed().0 != said {
             said = talker.confirmed().0;
-            talker.send(&Word::Text("x".repeat(1500))).unwrap();
+            talker.send(&Word::Burst(10, 200)).unwrap();
         }
         notices(talker);
-        network.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
-        deaf.connection.close_reason().is_some()
+        // Until it has been without its seat for longer than it would try to get it back.
+        let lost = server.stats().players == 1 && said.0 > 60;
+        lost && said - *dropped.get_or_insert(said) > 600
     });
-    assert_eq!(explain(&deaf.connection.close_reason().unwrap()).reason(), Reason::Overflow);
+    let end = farewell(&mut idle);
+    assert!(end.reason() == Reason::Overflow && end.to_string().contains("polled"), "{end}");
 }
 
 #[test]

@@ -10,11 +10,12 @@ use foretick::*;
 use foretick_proto::replay::{Head, RecordedTick, ReplayWriter};
 use foretick_proto::snapshot::Identity;
 
-use crate::sockets::{connect, join, play, serve_with, until};
+use crate::sockets::{connect, join, metric, play, serve_with, until};
 use crate::toy::*;
 
-/// Recorded with format version 1. Every later release must open it, so never replace it.
+/// Recorded with format versions 1 and 2. Every later release must open them, so never replace them.
 const FIXTURE: &[u8] = include_bytes!("../fixtures/arena-1.replay");
+const FIXTURE_2: &[u8] = include_bytes!("../fixtures/arena-2.replay");
 
 fn only_file(folder: &Path) -> Vec<u8> {
     let [file] = &folder.read_dir().unwrap().collect::<Vec<_>>()[..] else {
@@ -30,6 +31,7 @@ fn record(switches: Switches) -> (Vec<u8>, Tick, Pawn) {
     let mut client = join(&server, net("mobile"));
     client.send(&Word::Echo(7)).unwrap();
     client.send(&Word::Shove(Vec2::Y)).unwrap();
+    client.send(&Word::Burst(5, 8000)).unwrap();
     let pawn = |client: &Client<Toy>| find(client.confirmed().1, client.player()).unwrap();
     play(&mut client, Pad { launch: true, spray: true, ..RIGHT }, |client| {
         pawn(client).at.x > 8.0 && pawn(client).at.y >= 1.0
@@ -51,6 +53,11 @@ fn a_recording_holds_the_exact_states_and_the_events_and_simulates_again() {
         said.extend(replay.events::<Word>());
     }
     assert!(said.contains(&(Audience::All, Word::Echo(7))), "{said:?}");
+    assert_eq!(
+        replay.fields().filter(|entity| entity.player().is_some()).count(),
+        0,
+        "the player has left"
+    );
     verify_replay::<Toy>(&mut replay).unwrap();
     assert!(verify_replay::<Arena>(&mut replay).unwrap_err().to_string().contains("another game"));
 }
@@ -98,7 +105,9 @@ fn a_recording_that_fails_does_not_stop_the_match() {
         serve_with(Switches::default(), |settings| settings.record = Some(folder.path().into()));
     folder.close().unwrap();
     let mut client = join(&server, Link::PERFECT);
-    play(&mut client, RIGHT, |client| client.stats().metres > 3.0);
+    play(&mut client, RIGHT, |_| metric(&server, "recording_failures_total") == 1.0);
+    let metres = client.stats().metres;
+    play(&mut client, RIGHT, |client| client.stats().metres > metres + 3.0);
     drop(client);
     until(|| server.stats().rooms == 0);
 }
@@ -156,11 +165,23 @@ fn the_first_format_opens_whole_and_seeks_to_the_same_worlds_in_any_order() {
     assert!(replay.seek(0).is_err() && replay.seek(replay.ticks() + 1).is_err());
 }
 
+#[test]
+fn the_second_format_opens_whole_and_ends_with_its_players_leaving() {
+    let mut replay = Replay::open(FIXTURE_2.to_vec()).unwrap();
+    let ticks = replay.ticks();
+    let mut players =
+        |tick| replay.seek(tick).map(|()| replay.fields().filter(|e| e.player().is_some()).count());
+    assert_eq!([100, ticks].map(&mut players), [Ok(2), Ok(0)]);
+    assert!(FIXTURE_2[16] == 2 && replay.is_complete());
+}
+
 /// If this fails, the step has changed: raise `SIMULATION_VERSION` or the arena's `VERSION`.
 #[test]
 fn the_fixture_simulates_again_unless_a_version_says_that_it_cannot() {
-    let outcome = verify_replay::<Arena>(&mut Replay::open(FIXTURE.to_vec()).unwrap());
-    assert!(matches!(outcome, Ok(()) | Err(ReplayError::Unsuited(_))), "{outcome:?}");
+    for file in [FIXTURE, FIXTURE_2] {
+        let outcome = verify_replay::<Arena>(&mut Replay::open(file.to_vec()).unwrap());
+        assert!(matches!(outcome, Ok(()) | Err(ReplayError::Unsuited(_))), "{outcome:?}");
+    }
 }
 
 #[test]

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use foretick::*;
 use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, Ticket, ToClient, ToServer};
-use foretick_transport::{Reader, Trust, client_config, client_endpoint};
+use foretick_proto::framing::Splitter;
+use foretick_transport::{Trust, client_config, client_endpoint, explain};
+use quinn::{ReadError, RecvStream};
 
 use crate::toy::*;
 
-const SECRET: &str = "a secret for these tests alone";
+pub const SECRET: &str = "a secret for these tests alone";
 
 pub fn serve_with(switches: Switches, change: impl FnOnce(&mut ServerSettings)) -> Server {
     let settings = with(ServerSettings::default(), |settings| {
@@ -84,11 +86,15 @@ pub fn serve_with_tokens() -> Server {
 
 /// A token for the room `main` of such a server.
 pub fn token(player: &str, spectator: bool) -> Option<Token> {
+    token_for("main", player, spectator)
+}
+
+pub fn token_for(room: &str, player: &str, spectator: bool) -> Option<Token> {
     let (pass, expires) = (
         with(Pass::new(player), |pass| pass.spectator = spectator),
         SystemTime::now() + seconds(600.0),
     );
-    Some(TokenSigner::secret(SECRET).unwrap().sign(&pass, "main", expires).unwrap().into())
+    Some(TokenSigner::secret(SECRET).unwrap().sign(&pass, room, expires).unwrap().into())
 }
 
 /// A connection that has joined by hand, to send what no client would.
@@ -160,4 +166,31 @@ pub fn hello() -> Hello {
 /// A framed message with this event.
 pub fn event(word: &Word) -> Vec<u8> {
     control::frame(&ToServer::Event(control::encode_event(word).unwrap()))
+}
+
+/// Reads one message after another.
+pub struct Reader {
+    stream: RecvStream,
+    splitter: Splitter,
+}
+
+impl Reader {
+    /// Reads messages of up to `limit` bytes.
+    pub fn new(stream: RecvStream, limit: usize) -> Self {
+        Self { stream, splitter: Splitter::new(limit) }
+    }
+
+    /// The next message's body. Nothing is lost if this is cancelled.
+    pub async fn next(&mut self) -> Result<Vec<u8>, Farewell> {
+        loop {
+            let chunk = match self.stream.read_chunk(self.splitter.wanted(), true).await {
+                Ok(Some(chunk)) => chunk,
+                Err(ReadError::ConnectionLost(error)) => return Err(explain(&error)),
+                _ => return Err(Reason::Left.because("the other end said goodbye")),
+            };
+            if let Some(body) = self.splitter.take(&mut &chunk.bytes[..])? {
+                return Ok(body);
+            }
+        }
+    }
 }

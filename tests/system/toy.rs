@@ -9,6 +9,8 @@ use foretick::lab::{Lab, Peer};
 use foretick::*;
 use serde::{Deserialize, Serialize};
 
+use crate::journal::{Call, Journal};
+
 /// In metres a second.
 pub const SPEED: f32 = 6.0;
 pub const BOLT_SPEED: f32 = 12.0;
@@ -85,6 +87,13 @@ pub enum Word {
     Hang,
     /// From the rules, to a player that has taken its seat back afresh.
     Again,
+    /// The rules only note it in the journal.
+    Note(u32),
+    /// The rules send everyone this many numbered events of about this many bytes, in one tick.
+    Burst(u32, usize),
+    Piece(u32, String),
+    /// From the rules, in the tick that has spawned it.
+    Spawned(EntityId),
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -103,6 +112,8 @@ pub struct Switches {
     pub wall_at_x: Option<f32>,
     /// Players start on a square grid with this many metres between them, and so many to a row.
     pub grid: Option<(f32, u32)>,
+    /// The id of the [`Journal`] that the rules write to.
+    pub journal: Option<u64>,
 }
 
 pub struct Toy {
@@ -142,6 +153,7 @@ impl Game for Toy {
     }
 
     fn join(&self, world: &mut World<Self>, player: PlayerId) {
+        Journal::write(self.switches.journal, world, player, Call::Join);
         let ((gap, row), number) = (self.switches.grid.unwrap_or((10.0, 1)), player.0 - 1);
         let at = Vec2::new((number % row) as f32, (number / row) as f32) * gap;
         world.spawn_for(
@@ -151,11 +163,23 @@ impl Game for Toy {
     }
 
     fn rejoin(&self, world: &mut World<Self>, player: PlayerId) {
+        Journal::write(self.switches.journal, world, player, Call::Rejoin);
         world.send(Audience::Player(player), Word::Again);
     }
 
+    fn leave(&self, world: &mut World<Self>, player: PlayerId) {
+        Journal::write(self.switches.journal, world, player, Call::Leave);
+    }
+
     fn event(&self, world: &mut World<Self>, from: PlayerId, word: Word) {
+        if let Word::Note(number) | Word::Echo(number) = word {
+            Journal::write(self.switches.journal, world, from, Call::Event(number));
+        }
         match word {
+            Word::Note(_) => {}
+            Word::Burst(count, bytes) => {
+                burst(count, bytes).for_each(|word| world.send(Audience::All, word))
+            }
             Word::Shove(by) => change(world, from, |pawn| pawn.at += by),
             Word::Teleport(to) => teleport(world, from, to),
             Word::EndMatch => {
@@ -251,6 +275,10 @@ impl Toy {
             });
         }
     }
+}
+
+pub fn burst(count: u32, bytes: usize) -> impl Iterator<Item = Word> {
+    (0..count).map(move |number| Word::Piece(number, "x".repeat(bytes.saturating_sub(7))))
 }
 
 pub fn place(entity: &Entity<Piece>) -> Vec2 {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foretick::*;
 use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, Resume, ToClient, ToServer};
 use foretick_proto::input_log::PackedInput;
-use foretick_transport::{Reader, client_endpoint, runtime};
+use foretick_transport::{client_endpoint, runtime};
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::{Connection, RecvStream, SendStream};
 use web_transport_proto::{Capsule, ConnectRequest, ConnectResponse, Settings};

@@ -1,7 +1,7 @@
 import { Core, type ExportedGame } from "./core.js";
+import { Driver, type Status } from "./driver.js";
 import { Farewell, messageOf } from "./farewell.js";
-import { findRoute, type Route } from "./line.js";
-import { Pump, type Status } from "./pump.js";
+import { findRoute, type Route } from "./transport.js";
 import type {
   ConnectOptions, Entity, GameTypes, Link, Moment, Notice, Phase, Sparse, Stats, Techniques,
 } from "./types.js";
@@ -16,7 +16,7 @@ export class Client<G extends GameTypes> {
   readonly ended: Promise<Farewell>;
 
   readonly #core: Core;
-  readonly #pump: Pump;
+  readonly #driver: Driver;
   readonly #notices: Notice<G>[] = [];
   #phase: Phase = "joining";
   #welcome: [player: number, dt: number, setup: G["Setup"]] | undefined;
@@ -40,7 +40,7 @@ export class Client<G extends GameTypes> {
         reject(new Farewell(reason, `cannot join ${address}: ${message}`));
       });
       if (signal?.aborted) leave();
-      client.#pump.run();
+      client.#driver.run();
     });
   }
 
@@ -48,8 +48,8 @@ export class Client<G extends GameTypes> {
     let end: (farewell: Farewell) => void;
     this.ended = new Promise((resolve) => (end = resolve));
     this.#core = core;
-    this.#pump = new Pump(core, route, (status) => {
-      this.#notices.push(...(status.notices as Notice<G>[]));
+    this.#driver = new Driver(core, route, (status) => {
+      for (const notice of status.notices) this.#notices.push(notice as Notice<G>);
       if (status.farewell) end(new Farewell(status.farewell.reason, status.farewell.message));
       if (this.#welcome) {
         this.#announce(status);
@@ -97,19 +97,19 @@ export class Client<G extends GameTypes> {
    */
   setInput(input: Sparse<G["Input"]>): void {
     this.#core.call({ input });
-    this.#pump.run();
+    this.#driver.run();
   }
 
   /** What to draw now. Call it once a frame: the next shot is aimed at what it returned. */
   draw(): Entity<G>[] {
-    this.#pump.run();
+    this.#driver.run();
     return this.#core.call("draw") as Entity<G>[];
   }
 
   /** Sends an event reliably and in order. It throws if that is malformed, too large or one too many. */
   send(event: G["Event"]): void {
     this.#core.call({ send: event });
-    this.#pump.run();
+    this.#driver.run();
   }
 
   /** Asks the game's `Extension`, about the latest frame. */
@@ -145,8 +145,8 @@ export class Client<G extends GameTypes> {
     this.#core.call({ techniques });
   }
 
-  /** Gives up the seat. */
+  /** Gives up the seat, after the events that are on their way. */
   leave(): void {
-    this.#pump.leave(true);
+    this.#driver.leave();
   }
 }

@@ -2,8 +2,8 @@
 
 interface ExportedCore {
   call(request: string, nowMs: number): string;
-  receive(reliable: boolean, bytes: Uint8Array, nowMs: number): void;
-  transmit(reliable: boolean, nowMs: number): Uint8Array | undefined;
+  receive(id: number, reliable: boolean, bytes: Uint8Array, nowMs: number): void;
+  transmit(nowMs: number): Uint8Array | undefined;
 }
 
 export interface ExportedGame {
@@ -29,12 +29,12 @@ export class Core {
     return JSON.parse(this.#exported.call(JSON.stringify(request), now));
   }
 
-  receive(reliable: boolean, bytes: Uint8Array): void {
-    this.#exported.receive(reliable, bytes, performance.now());
+  receive(id: number, reliable: boolean, bytes: Uint8Array): void {
+    this.#exported.receive(id, reliable, bytes, performance.now());
   }
 
-  /** Everything that is due to go out at `now`, on the stream or as datagrams. */
-  *transmit(reliable: boolean, now: number): Generator<Uint8Array> {
-    for (let bytes; (bytes = this.#exported.transmit(reliable, now)); ) yield bytes;
+  /** The datagrams that are due to go out at `now`. */
+  *transmit(now: number): Generator<Uint8Array> {
+    for (let bytes; (bytes = this.#exported.transmit(now)); ) yield bytes;
   }
 }

@@ -113,7 +113,7 @@ impl Contender for Foretick {
 fn copy(output: Output<'_>, at: Duration) -> Packet {
     let (channel, player, bytes) = match output {
         Output::Datagram(player, bytes) => (DATAGRAM, player, bytes),
-        Output::Message(player, bytes) => (STREAM, player, bytes),
+        Output::Message(player, bytes) => (STREAM, player, &bytes[..]),
     };
     Packet { client: player.0 as usize - 1, channel, at, bytes: Bytes::copy_from_slice(bytes) }
 }
@@ -184,7 +184,8 @@ impl End for Client {
             return;
         };
         if channel == STREAM {
-            session.receive_message(&bytes[PREFIX..]).expect("a sound message");
+            let message = control::parse(&bytes[PREFIX..]).expect("a sound message");
+            session.receive_message(message).expect("a sound message");
         } else if !self.rng.chance(self.loss) {
             session.receive_datagram(&bytes, at).expect("a sound snapshot");
         }

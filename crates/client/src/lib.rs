@@ -1,23 +1,23 @@
 //! Foretick's predicting client, its QUIC driver and its bots.
 
 mod bot_driver;
+mod connection;
 mod desync;
-mod joining;
+mod figures;
 mod notice;
 #[cfg(feature = "quic")]
 mod quic;
 mod session;
 mod settings;
 mod stats;
-mod tether;
 
 pub use bot_driver::BotDriver;
+pub use connection::{Action, Connection, DialId, DialSettings};
 pub use desync::{Desync, DesyncError, Reproduction, differences};
-pub use joining::{Joining, Next, Shelf};
+pub use figures::{Corrections, Figure, Figures, Measured, ratio};
 pub use notice::{Cause, Correction, EffectId, Notice};
 #[cfg(feature = "quic")]
-pub use quic::{Bots, Client, ConnectSettings, Connecting, SendError};
+pub use quic::{Bots, Client, ConnectSettings, Connecting};
 pub use session::{Buffers, Session};
 pub use settings::{ClientSettings, Techniques};
-pub use stats::{ClientStats, Corrections, Figures, ratio};
-pub use tether::Tether;
+pub use stats::ClientStats;

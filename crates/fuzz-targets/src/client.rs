@@ -146,7 +146,7 @@ impl Match {
                 let event = Event::Chat { name: "name".into(), text: "text".into() };
                 let event = script.damage(&control::encode_event(&event).expect("it is small"));
                 self.lie(&Sent::Message(
-                    control::frame(&ToClient::Event(tick, event)).split_off(4),
+                    control::frame(&ToClient::Events(tick, vec![event])).split_off(4),
                 ));
             }
             DATAGRAM => self.lie(&Sent::Datagram(script.blob().to_vec())),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use foretick_arena::{Arena, Brain, Mode, Setup, Thing};
 use foretick_client::{ClientSettings, Session};
-use foretick_proto::control::{self, MAX_TO_CLIENT, ToClient, Welcome};
+use foretick_proto::control::{self, MAX_TO_CLIENT, Reason, ToClient, Welcome};
 use foretick_proto::input_log::MAX_AHEAD;
 use foretick_proto::snapshot::MAX_DATAGRAM;
 use foretick_server::{Output, Room, RoomSettings};
@@ -59,7 +59,7 @@ fn keep(output: Output<'_>) -> (PlayerId, Sent) {
         }
         Output::Message(to, bytes) => {
             assert!(bytes.len() <= MAX_TO_CLIENT, "a message of {} bytes", bytes.len());
-            (to, Sent::Message(bytes[4..].to_vec()))
+            (to, Sent::Message(bytes.body().to_vec()))
         }
     }
 }
@@ -108,7 +108,10 @@ impl Player {
     pub fn receive(&mut self, sent: &Sent, now: Duration) -> bool {
         let result = match sent {
             Sent::Datagram(bytes) => self.session.receive_datagram(bytes, now),
-            Sent::Message(body) => self.session.receive_message(body),
+            Sent::Message(body) => match control::parse(body) {
+                Ok(message) => self.session.receive_message(message),
+                Err(error) => Err(Reason::Malformed.because(error.0)),
+            },
         };
         result.map_err(|farewell| assert_plain(&farewell.to_string())).is_ok()
     }

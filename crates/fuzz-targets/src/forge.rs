@@ -103,6 +103,7 @@ pub fn snapshot(script: &mut Script<'_>, session: &Session<Arena>, beat: u16) ->
     header(script, near, beat).write(&mut out);
     own_set(script, &known).write(&mut out, &LAYOUT.schema, &ExactSet::default());
     watched(script, &known, &mut out);
+    out.flag(known.len() % 2 == 1);
     Sent::Datagram(out.bytes().to_vec())
 }
 
@@ -132,6 +133,6 @@ pub fn codebook(script: &mut Script<'_>) -> Sent {
     let edition = script.byte() % 9;
     let mut half =
         || [(); 3].map(|()| script.byte()).repeat(*CONTEXTS / 3 + 1)[..*CONTEXTS].to_vec();
-    let book = stored(&[half(), half()].concat());
-    Sent::Message(control::frame(&ToClient::Codebook(edition, book)).split_off(4))
+    let codebook = stored(&[half(), half()].concat());
+    Sent::Message(control::frame(&ToClient::Codebook(edition, codebook)).split_off(4))
 }

@@ -1,18 +1,16 @@
 //! A level on its way to a client: offered, sent in chunks, expanded, decoded, built and played on.
 
-use std::sync::Arc;
-
-use foretick_arena::{Arena, Mode, Setup};
-use foretick_client::{Joining, Next, Shelf};
-use foretick_proto::control::{self, ToClient, Welcome};
+use foretick_arena::{Mode, Setup};
+use foretick_proto::control::{self, Ticket, ToClient, Welcome};
 use foretick_proto::record;
-use foretick_proto::setup::{PackedSetup, SetupHash};
+use foretick_proto::setup::PackedSetup;
 use foretick_server::RoomSettings;
 use foretick_shared_sim::glam::{DVec3, Vec3};
 use foretick_shared_sim::movement::Mesh;
 use foretick_shared_sim::{PlayerId, Tick};
 
-use crate::fixture::{Fixture, assert_plain, busy};
+use crate::client_end::ClientEnd;
+use crate::fixture::{Fixture, busy};
 use crate::script::{Script, stored};
 
 /// How the rest of the input is taken: as an encoded setup, as a compressed one, or as either with
@@ -22,20 +20,6 @@ const COMPRESSED: u8 = 1;
 const WRONG_SIZE: u8 = 2;
 const WRONG_HASH: u8 = 3;
 
-/// Has no game, and notes the hash of the one that it is given.
-#[derive(Default)]
-pub(crate) struct EmptyShelf(Option<SetupHash>);
-
-impl Shelf<Arena> for EmptyShelf {
-    fn find(&mut self, _: SetupHash) -> Option<Arc<Arena>> {
-        None
-    }
-
-    fn keep(&mut self, setup: &PackedSetup, _: &Arc<Arena>) {
-        self.0 = Some(setup.hash());
-    }
-}
-
 /// What a server says from its offer to its welcome.
 pub(crate) fn handshake(setup: &PackedSetup, chunk: usize) -> Vec<ToClient> {
     let pace = RoomSettings::default().check().expect("the default is in range");
@@ -44,7 +28,7 @@ pub(crate) fn handshake(setup: &PackedSetup, chunk: usize) -> Vec<ToClient> {
     let mut messages =
         vec![ToClient::Offer { hash: setup.hash(), size: setup.bytes().len() as u32 }];
     messages.extend(setup.bytes().chunks(chunk).map(|chunk| ToClient::Chunk(chunk.to_vec())));
-    messages.push(ToClient::Welcome(welcome));
+    messages.extend([ToClient::Ticket(Ticket([7; 16]), 30_000), ToClient::Welcome(welcome)]);
     messages
 }
 
@@ -63,26 +47,15 @@ pub fn run(bytes: &[u8]) -> bool {
         (WRONG_HASH, ToClient::Offer { hash, .. }) => hash[chunk % 32] ^= 1,
         _ => {}
     }
-    let (mut joining, mut shelf) = (Joining::default(), EmptyShelf::default());
-    for message in &messages {
-        match joining.receive(&control::frame(message)[4..], &mut shelf) {
-            Ok(Next::Wait | Next::Send(_)) => {}
-            Ok(Next::Play(game, _)) => {
-                assert!(how != WRONG_HASH && shelf.0 == Some(setup.hash()));
-                // Settings that pass their checks must be safe to step with.
-                let mut fixture = Fixture::new(&game, RoomSettings::default(), 1);
-                (0..12)
-                    .for_each(|tick| _ = fixture.play(busy(tick) | if tick == 6 { 4 } else { 0 }));
-                assert_eq!(fixture.players[0].session.stats().desyncs, 0);
-                return true;
-            }
-            Err(farewell) => {
-                assert_plain(&farewell.to_string());
-                break;
-            }
-        }
-    }
-    false
+    let mut client = ClientEnd::new();
+    messages.iter().for_each(|message| client.hear(&control::frame(message)));
+    let Some(session) = &client.session else { return false };
+    assert!(how != WRONG_HASH);
+    // Settings that pass their checks must be safe to step with.
+    let mut fixture = Fixture::new(session.game(), RoomSettings::default(), 1);
+    (0..12).for_each(|tick| _ = fixture.play(busy(tick) | if tick == 6 { 4 } else { 0 }));
+    assert_eq!(fixture.players[0].session.stats().desyncs, 0);
+    true
 }
 
 /// A floor with one platform and one crate, which is few enough bytes for each to get attention.

@@ -1,9 +1,10 @@
 //! What each fuzz target does with its input, and the seeds that it starts from.
 //!
 //! A target's `run` panics on a fault. It returns whether its input got all the way through, which
-//! every seed must, so that a change of format cannot leave a target fuzzing only the front door.
+//! every seed must, so that a change of format cannot leave a target fuzzing only its first check.
 
 pub mod client;
+mod client_end;
 pub mod control;
 mod fixture;
 mod forge;
@@ -13,6 +14,7 @@ pub mod level_transfer;
 pub mod replay;
 pub mod room;
 mod script;
+mod server_end;
 pub mod snapshots;
 
 /// A fuzz target.

@@ -5,7 +5,7 @@
 use std::sync::{Arc, LazyLock};
 
 use foretick_arena::{Arena, Event, Thing};
-use foretick_proto::control::{self, ToServer};
+use foretick_proto::control;
 use foretick_proto::record::{self, LARGE};
 use foretick_proto::replay::{Replay, ReplayWriter};
 use foretick_proto::setup::PackedSetup;
@@ -33,10 +33,10 @@ fn record(ticks: usize, tick_rate: u32) -> Vec<u8> {
     let mut fixture = Fixture::new(&game, settings, 2);
     let (mut writer, mut file) = ReplayWriter::new(&fixture.room.start_recording(&setup));
     let chat = Event::Chat { name: String::new(), text: "hi".into() };
-    let chat = control::frame(&ToServer::Event(control::encode_event(&chat).expect("it is small")));
+    let chat = control::encode_event(&chat).expect("it is small");
     for tick in 0..ticks {
         match tick {
-            2 => _ = fixture.room.receive_message(PlayerId(2), &chat[4..], fixture.room.next_due()),
+            2 => _ = fixture.room.receive_event(PlayerId(2), &chat),
             10 => fixture.room.leave(PlayerId(2)),
             _ => {}
         }

@@ -119,8 +119,12 @@ impl Match {
 
     fn say(&mut self, body: &[u8]) {
         let (cheat, now) = (self.cheat.welcome.player, self.room.next_due());
-        let result = self.room.receive_message(cheat, body, now);
-        result.unwrap_or_else(|farewell| assert_plain(&farewell.to_string()));
+        if let Ok(ToServer::Event(event)) = control::parse(body)
+            && self.room.admits_event(cheat, event.len(), now)
+        {
+            let result = self.room.receive_event(cheat, &event);
+            result.unwrap_or_else(|farewell| assert_plain(&farewell.to_string()));
+        }
     }
 
     /// Runs ticks, in each of which the cheat sends what `instead` makes of its real packet.

@@ -1,6 +1,11 @@
 //! A machine's own clock, which may drift or freeze.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
+
+/// A machine and its connections all read it.
+pub type SharedClock = Rc<RefCell<Clock>>;
 
 pub struct Clock {
     /// A moment in the lab's time, and what this clock read then.
@@ -10,11 +15,27 @@ pub struct Clock {
     pub lasting_rate: f64,
     /// The machine does nothing before this moment, though its clock runs on.
     pub frozen_until: Duration,
+    /// How far the machine has run, in the lab's time.
+    pub now: Duration,
 }
 
 impl Clock {
-    pub fn new(now: Duration, reading: Duration) -> Self {
-        Self { anchor: (now, reading), rate: 1.0, lasting_rate: 1.0, frozen_until: Duration::ZERO }
+    pub fn shared(now: Duration, reading: Duration) -> SharedClock {
+        let (anchor, frozen_until) = ((now, reading), Duration::ZERO);
+        Rc::new(RefCell::new(Self { anchor, rate: 1.0, lasting_rate: 1.0, frozen_until, now }))
+    }
+
+    /// Moves the machine on to `now`, and returns what the clock reads.
+    #[inline]
+    pub fn run_to(&mut self, now: Duration) -> Duration {
+        self.now = now;
+        self.read(now)
+    }
+
+    /// What it read when the machine could first see something that arrived `at`.
+    #[inline]
+    pub fn stamp(&self, at: Duration) -> Duration {
+        self.read(at.max(self.frozen_until).min(self.now))
     }
 
     pub fn set_rate(&mut self, now: Duration, rate: f64) {
@@ -36,7 +57,7 @@ impl Clock {
         let at = self.anchor.0
             + scale(reading.saturating_sub(self.anchor.1), 1.0 / self.rate)
             + rounding;
-        at.max(self.frozen_until)
+        at.max(self.frozen_until).max(self.now)
     }
 }
 

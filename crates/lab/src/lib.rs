@@ -1,18 +1,21 @@
 //! Foretick's real server and client cores over modelled links, in virtual time.
 
+mod client;
 mod clock;
-mod conditions;
 mod determinism;
+mod error;
 mod lab;
 mod meter;
+mod network;
 mod peer;
 mod report;
+mod server;
 mod summary;
 mod trace;
-mod wire;
 
 pub use determinism::check_determinism;
-pub use lab::{Lab, LabError};
+pub use error::LabError;
+pub use lab::Lab;
 pub use peer::Peer;
 pub use summary::Summary;
 pub use trace::Trace;

@@ -1,9 +1,6 @@
 //! Cuts the bytes of a stream into the messages that [`frame`](crate::control::frame) made.
 
-use crate::control::{Farewell, Reason};
-
-/// The bytes of the length in front of each message.
-const PREFIX: usize = 4;
+use crate::control::{Farewell, PREFIX, Reason};
 
 /// Holds at most one message, and never more of it than has come.
 #[derive(Debug)]

@@ -1,4 +1,4 @@
-//! Foretick's messages, codecs and link model. docs/wire.md describes the formats.
+//! Foretick's messages and codecs. docs/wire.md describes the formats.
 //!
 //! Nothing here reads a clock or does I/O, and no decoder panics, whatever it is given.
 
@@ -10,10 +10,9 @@ pub mod control;
 pub mod framing;
 pub mod input_log;
 pub mod input_packet;
-pub mod ledger;
-pub mod link;
-pub mod record;
+pub mod reliable;
 pub mod replay;
 pub mod setup;
 pub mod snapshot;
-pub mod text;
+
+pub use foretick_shared_sim::{record, text};

@@ -3,6 +3,7 @@
 use foretick_shared_sim::Game;
 use sha2::{Digest, Sha256};
 
+use crate::control::{Farewell, Reason};
 use crate::record::{self, LARGE};
 
 /// The largest compressed setup, in bytes.
@@ -15,6 +16,12 @@ pub type SetupHash = [u8; 32];
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the game's setup is not usable: {0}")]
 pub struct SetupError(pub String);
+
+impl From<SetupError> for Farewell {
+    fn from(error: SetupError) -> Self {
+        Reason::Setup.because(error.to_string())
+    }
+}
 
 /// A compressed [`Game::Setup`]. It holds the names of fields, since replays keep it and settings grow.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,13 +1,17 @@
-//! Foretick's authoritative room, and the host that runs rooms over QUIC.
+//! Foretick's authoritative room, the host that seats clients in rooms, and its QUIC driver.
 
-#[cfg(feature = "quic")]
-mod host;
+pub mod host;
+mod quic;
+mod rate_limit;
 mod room;
-#[cfg(feature = "quic")]
 mod token;
 
-#[cfg(feature = "quic")]
-pub use host::{Server, ServerError, ServerSettings, ServerStats};
+pub use host::{ServerError, ServerSettings, ServerStats};
+pub use quic::{Server, survive_file_size_limit};
 pub use room::{Output, Room, RoomSettings, RoomStats, SettingsError, verify_replay};
-#[cfg(feature = "quic")]
 pub use token::{KeyError, Pass, TokenKey, TokenSigner};
+
+/// Nothing behind this crate's locks is ever left half changed, so a panic elsewhere does not spoil it.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

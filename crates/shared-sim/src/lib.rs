@@ -9,15 +9,18 @@ mod fixed_step;
 pub mod game;
 mod grid;
 pub mod movement;
+pub mod record;
 pub mod replicate;
 mod ring;
 mod rng;
+pub mod text;
 mod tick;
 
 pub use fixed_step::FixedStep;
 pub use foretick_derive::Replicate;
 pub use game::{
-    Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Scene, Shot, Step, World,
+    Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Scene, SendError, Shot,
+    Step, World,
 };
 pub use glam;
 pub use grid::Grid;

@@ -44,7 +44,7 @@ fn transport(two_way: u8, one_way: u8) -> Arc<TransportConfig> {
         .reordering_threshold(0u8.into());
     let mut config = TransportConfig::default();
     config
-        .congestion_controller_factory(Arc::new(OpenWindow::default()))
+        .congestion_controller_factory(Arc::new(OpenWindow))
         .ack_frequency_config(Some(acks))
         .initial_rtt(Duration::from_millis(100))
         .max_idle_timeout(IDLE.try_into().ok())

@@ -2,24 +2,23 @@
 
 mod certificate;
 mod client_socket;
+mod close;
 mod endpoint;
 mod fingerprint;
 mod keyring;
 mod relay;
-mod stream;
 mod trust;
 mod window;
 
 pub use certificate::CertificateFiles;
+pub use close::{close, explain};
 pub use endpoint::{
     WEB_ALPN, client_config, client_endpoint, refused, server_config, server_socket,
 };
 pub use fingerprint::{Fingerprint, FingerprintError};
 pub use keyring::Keyring;
 pub use relay::Relay;
-pub use stream::{Reader, close, explain};
 pub use trust::Trust;
-pub use window::acked_packets;
 
 /// Where a server listens, and a client looks for it, unless told otherwise.
 pub const DEFAULT_ADDRESS: std::net::SocketAddr =

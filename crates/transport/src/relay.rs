@@ -1,13 +1,11 @@
 //! Damages one client's UDP packets, below QUIC.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use foretick_proto::link::{Link, Path};
+use foretick_link::{DelayQueue, Link, Path};
 use foretick_shared_sim::Rng;
 use tokio::net::UdpSocket;
 use tokio::time::{Instant, sleep_until};
@@ -54,48 +52,37 @@ impl Relay {
     /// Relays packets until it is dropped.
     pub async fn run(&self) {
         let mut rng = Rng::new(self.seed);
-        let up = self.carry(&self.front, &self.back, rng.fork(), |from| {
-            (*self.client.get_or_init(|| from) == from).then_some(self.server)
-        });
-        let down = self.carry(&self.back, &self.front, rng.fork(), |from| {
-            self.client.get().copied().filter(|_| from == self.server)
-        });
+        let is_client = |from| *self.client.get_or_init(|| from) == from;
+        let up =
+            self.carry((&self.front, is_client), (&self.back, || Some(self.server)), rng.fork());
+        let (is_server, client) = (|from| from == self.server, || self.client.get().copied());
+        let down = self.carry((&self.back, is_server), (&self.front, client), rng.fork());
         tokio::join!(up, down);
     }
 
     async fn carry(
         &self,
-        from: &UdpSocket,
-        to: &UdpSocket,
+        (from, accepts): (&UdpSocket, impl Fn(SocketAddr) -> bool),
+        (to, target): (&UdpSocket, impl Fn() -> Option<SocketAddr>),
         rng: Rng,
-        route: impl Fn(SocketAddr) -> Option<SocketAddr>,
     ) {
-        let (mut path, start, mut buffer) =
-            (Path::new(Link::PERFECT, rng), Instant::now(), [0; 2048]);
-        let (mut flying, mut count) =
-            (BinaryHeap::<Reverse<(Duration, u64, SocketAddr, Vec<u8>)>>::new(), 0);
+        let (mut path, mut flying) =
+            (Path::new(Link::PERFECT, rng), DelayQueue::new(MOST_IN_FLIGHT));
+        let (start, mut buffer) = (Instant::now(), [0; 2048]);
         loop {
-            let due = flying.peek().map(|Reverse((due, ..))| start + due.saturating_sub(TIMER_LAG));
+            let due = flying.arrivals().next().map(|due| start + due.saturating_sub(TIMER_LAG));
             tokio::select! {
                 received = from.recv_from(&mut buffer) => {
                     // Some systems report an earlier packet's failure here. That is only a loss.
-                    let Some((length, target)) = received.ok().and_then(|(length, source)| Some((length, route(source)?))) else { continue };
+                    let Some((length, _)) = received.ok().filter(|(_, source)| accepts(*source)) else { continue };
                     path.link = *self.link.lock().unwrap_or_else(PoisonError::into_inner);
-                    for due in path.send(start.elapsed(), length).into_iter().flatten() {
-                        count += 1;
-                        if flying.len() < MOST_IN_FLIGHT {
-                            flying.push(Reverse((due, count, target, buffer[..length].to_vec())));
-                        }
-                    }
+                    flying.push(path.send(start.elapsed(), length), &buffer[..length]);
                 }
                 () = sleep_until(due.unwrap_or(start)), if due.is_some() => {}
             }
-            while flying
-                .peek()
-                .is_some_and(|Reverse((due, ..))| *due <= start.elapsed() + TIMER_LAG)
-            {
-                if let Some(Reverse((_, _, target, packet))) = flying.pop() {
-                    to.send_to(&packet, target).await.ok();
+            while let Some((_, packet)) = flying.pop(start.elapsed() + TIMER_LAG) {
+                if let Some(target) = target() {
+                    to.send_to(packet, target).await.ok();
                 }
             }
         }

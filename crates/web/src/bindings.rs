@@ -50,21 +50,18 @@ impl ExportedCore {
         self.0.call(request, time(now_ms)).map_err(thrown)
     }
 
-    pub fn receive(&mut self, reliable: bool, bytes: &[u8], now_ms: f64) {
-        self.0.receive(channel(reliable), bytes, time(now_ms));
+    pub fn receive(&mut self, id: u32, reliable: bool, bytes: &[u8], now_ms: f64) {
+        let channel = if reliable { Channel::Stream } else { Channel::Datagram };
+        self.0.receive(id, channel, bytes, time(now_ms));
     }
 
-    pub fn transmit(&mut self, reliable: bool, now_ms: f64) -> Option<Vec<u8>> {
-        self.0.transmit(channel(reliable), time(now_ms))
+    pub fn transmit(&mut self, now_ms: f64) -> Option<Vec<u8>> {
+        self.0.transmit(time(now_ms))
     }
 }
 
 fn thrown(text: String) -> JsError {
     JsError::new(&text)
-}
-
-fn channel(reliable: bool) -> Channel {
-    if reliable { Channel::Stream } else { Channel::Datagram }
 }
 
 fn time(ms: f64) -> Duration {

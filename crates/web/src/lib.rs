@@ -1,14 +1,13 @@
 //! Makes a game's client a WebAssembly module, for the TypeScript wrapper in `web/client`.
 //!
-//! The module holds the same session as a native client, and all that decides when to send, dial
-//! and give up. The wrapper only moves bytes and tells the time. docs/browser.md is the manual.
+//! The module holds the same connection and session as a native client. The wrapper only moves bytes
+//! and tells the time. docs/browser.md is the manual.
 
 #[cfg(test)]
 extern crate foretick_shared_sim as foretick;
 
 #[cfg(target_family = "wasm")]
 mod bindings;
-mod damage;
 mod driver;
 mod fields;
 mod live;

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use foretick_client::{Cause, ClientSettings, Correction, Notice, Session, Techniques};
+use foretick_client::{
+    Action, Cause, ClientSettings, Correction, DialId, Notice, Session, Techniques,
+};
+use foretick_link::Link;
 use foretick_proto::control::{Hello, Reason, Token};
-use foretick_proto::link::Link;
 use foretick_shared_sim::{Game, Scene};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -59,8 +61,8 @@ impl Faults {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Request<Event, Question> {
-    Opened,
-    Closed(String),
+    Opened(u32),
+    Closed(u32, String),
     Leave,
     Update,
     Input(Value),
@@ -108,24 +110,25 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
     }
 
     fn update(&mut self, now: Duration) -> Result<String, String> {
-        let (due, mut notices) = (self.driver.update(now), Vec::new());
+        let ((due, actions), mut notices) = (self.driver.update(now), Vec::new());
         while let Some(notice) = self.driver.session.as_mut().and_then(Session::poll) {
             notices.extend(self.notice(notice).map_err(|error| error.to_string())?);
         }
-        let driver = &self.driver;
-        let phase = match (&driver.farewell, &driver.session) {
+        let Driver { connection, session, .. } = &self.driver;
+        let phase = match (connection.farewell(), session) {
             (Some(_), _) => "ended",
-            _ if driver.is_reconnecting() => "reconnecting",
+            _ if connection.is_reconnecting() => "reconnecting",
             (_, Some(session)) if session.is_playing() => "playing",
             _ => "joining",
         };
-        let farewell = (driver.farewell.as_ref())
+        let farewell = (connection.farewell())
             .map(|farewell| json!({"reason": farewell.reason(), "message": farewell.to_string()}));
         reply(json!({
             "phase": phase,
-            "seated": driver.session.is_some(),
-            "dial": driver.wants_dial(),
-            "dueMs": ms(due),
+            "seated": session.is_some(),
+            "actions": actions.into_iter().filter_map(action).collect::<Vec<_>>(),
+            "current": connection.current().map(|id| id.0),
+            "dueMs": (!connection.is_finished()).then(|| ms(due)),
             "notices": notices,
             "farewell": farewell,
         }))
@@ -172,7 +175,7 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
 
     fn welcome(&self) -> Result<String, String> {
         let session = self.session()?;
-        let packed = self.driver.setup.0.as_ref().ok_or("the server sent no setup")?;
+        let packed = self.driver.setup.as_ref().ok_or("the server sent no setup")?;
         let setup = packed.unpack::<G>().map_err(|error| error.to_string())?;
         // A tuple, since a large level would take ten times its size as a `Value`.
         reply((session.player(), session.tick_seconds(), setup))
@@ -182,14 +185,16 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
 impl<G: Game, E: Extension<G>> Core for Live<G, E> {
     fn call(&mut self, request: &str, now: Duration) -> Result<String, String> {
         match parse::<Request<G::Event, E::Question>>(request)? {
-            Request::Opened => self.driver.opened(),
-            Request::Closed(why) => self.driver.closed(&why),
-            Request::Leave => self.driver.end(Reason::Left.because("the client left")),
+            Request::Opened(id) => self.driver.connection.opened(DialId(id), now),
+            Request::Closed(id, why) => {
+                self.driver.connection.closed(DialId(id), Reason::Unreachable.because(why), now);
+            }
+            Request::Leave => self.driver.connection.leave(),
             Request::Update => return self.update(now),
             Request::Input(input) => self.driver.input = self.input.read(&input)?,
             Request::Release => self.driver.input = self.input.released(&self.driver.input),
             Request::Send(event) => {
-                self.driver.send(&event).map_err(|why| format!("the event was not sent: {why}"))?;
+                self.driver.connection.send(&event).map_err(|error| error.to_string())?;
             }
             Request::Link(faults) => self.driver.set_link(faults.link()?),
             Request::Techniques(techniques) => self.driver.set_techniques(techniques),
@@ -222,19 +227,27 @@ impl<G: Game, E: Extension<G>> Core for Live<G, E> {
         reply(())
     }
 
-    fn receive(&mut self, channel: Channel, bytes: &[u8], now: Duration) {
+    fn receive(&mut self, id: u32, channel: Channel, bytes: &[u8], now: Duration) {
         match channel {
-            Channel::Stream => self.driver.receive_stream(bytes, now),
-            Channel::Datagram => self.driver.receive_datagram(bytes, now),
+            Channel::Stream => self.driver.connection.receive_stream(DialId(id), bytes, now),
+            Channel::Datagram => self.driver.receive_datagram(DialId(id), bytes, now),
         }
     }
 
-    fn transmit(&mut self, channel: Channel, now: Duration) -> Option<Vec<u8>> {
-        match channel {
-            Channel::Stream => self.driver.write_stream(),
-            Channel::Datagram => self.driver.write_datagram(now),
-        }
+    fn transmit(&mut self, now: Duration) -> Option<Vec<u8>> {
+        self.driver.next_datagram(now)
     }
+}
+
+fn action(action: Action) -> Option<Value> {
+    Some(match action {
+        Action::Dial(DialId(id), _) => json!({"type": "dial", "id": id}),
+        Action::Write(DialId(id), bytes) => json!({"type": "write", "id": id, "bytes": bytes}),
+        Action::Close(DialId(id), why) => {
+            json!({"type": "close", "id": id, "keepSeat": why.reason() == Reason::Unreachable})
+        }
+        Action::Find(_) | Action::Build(_) => return None,
+    })
 }
 
 fn ms(span: Duration) -> f64 {

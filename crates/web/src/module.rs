@@ -28,11 +28,11 @@ pub trait Core {
     /// What is wrong with the request.
     fn call(&mut self, request: &str, now: Duration) -> Result<String, String>;
 
-    /// Takes bytes from the server.
-    fn receive(&mut self, _channel: Channel, _bytes: &[u8], _now: Duration) {}
+    /// Takes bytes from the server, over the connection of this number.
+    fn receive(&mut self, _id: u32, _channel: Channel, _bytes: &[u8], _now: Duration) {}
 
-    /// The next bytes for the server.
-    fn transmit(&mut self, _channel: Channel, _now: Duration) -> Option<Vec<u8>> {
+    /// The next datagram for the server.
+    fn transmit(&mut self, _now: Duration) -> Option<Vec<u8>> {
         None
     }
 }

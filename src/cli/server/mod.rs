@@ -3,7 +3,6 @@
 mod agones;
 mod flags;
 mod monitor;
-mod signals;
 
 use std::convert::Infallible;
 use std::io;
@@ -19,11 +18,11 @@ use tokio::time::{Instant, MissedTickBehavior, sleep, timeout};
 
 use self::agones::{Agones, FleetFlags};
 use self::flags::{HostFlags, parse_listen};
-use self::signals::{Signal, Signals};
 use super::config;
 use super::flags::{RoomFlags, parse_seconds};
 use super::logs::LogFlags;
-use super::output::{json_line, say};
+use super::output::{self, json_line, say};
+use super::signals::{Signal, Signals};
 use crate::{Game, Server, ServerStats};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -61,6 +60,7 @@ impl<Flags: Args> Serve<Flags> {
         self,
         setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
     ) -> anyhow::Result<()> {
+        foretick_server::survive_file_size_limit();
         self.logs.start()?;
         let (settings, agones) = (self.host.settings(&self.room)?, self.fleet.agones()?);
         let server = Server::start::<G>(&setup(self.game)?, settings).map_err(flags::explain)?;
@@ -76,14 +76,15 @@ impl<Flags: Args> Serve<Flags> {
 
         let runtime = foretick_transport::runtime()?;
         // The handlers are in place before anyone is told that the server is up.
-        let mut signals = runtime.block_on(async { Signals::watch() })?;
+        let mut signals = runtime.block_on(async { Signals::watch(true) })?;
         let outcome = runtime.block_on(async {
             let metrics = monitor.as_ref().map(|monitor| monitor.address());
             announce(&server, metrics, self.json)?;
+            output::never_wait()?;
             tokio::select! {
                 () = live(&server, &mut signals, agones.as_ref(), self.drain, self.json) => Ok(()),
                 () = sleep(self.seconds.unwrap_or(Duration::MAX)) => Ok(()),
-                never = report(&server, self.json) => match never {},
+                Err(error) = report(&server, self.json) => Err(error),
                 Some(never) = async { Some(agones.as_ref()?.attend(&server).await) } => match never {},
             }
         });
@@ -147,15 +148,8 @@ fn announce(server: &Server, metrics: Option<SocketAddr>, json: bool) -> io::Res
     metrics.map_or(Ok(()), |at| say(format_args!("Metrics are at http://{at}/metrics")))
 }
 
-/// A launcher may read the first line and close the pipe, which is no reason to end the matches.
-async fn report(server: &Server, json: bool) -> Infallible {
-    let Err(error) = report_changes(server, json).await;
-    tracing::warn!("nothing more goes to standard output: {error}");
-    std::future::pending().await
-}
-
-/// Reports on each second, and on each change of certificate, until it cannot.
-async fn report_changes(server: &Server, json: bool) -> io::Result<Infallible> {
+/// Reports on each second, and on each change of certificate.
+async fn report(server: &Server, json: bool) -> io::Result<Infallible> {
     let mut seconds = tokio::time::interval_at(Instant::now() + SECOND, SECOND);
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut before, mut pinned) = (server.stats(), server.fingerprint());

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use foretick_proto::control::{Farewell, Reason};
 use foretick_shared_sim::{Game, Rng};
 
-use super::{Client, ConnectSettings, Connecting};
+use super::client::{Client, Connecting};
+use super::settings::ConnectSettings;
 use crate::{BotDriver, ClientStats, Notice};
 
 /// The most bots that are joining at once, so that a crowd does not arrive as a flood.
 const AT_ONCE: usize = 16;
 /// The longest sleep, and the time that a joined bot gets to find the server's clock.
-const NAP: Duration = Duration::from_millis(5);
+const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 const SYNC: Duration = Duration::from_secs(30);
 /// Waking a thread costs as much as a bot's tick. So a crowd sleeps at least this long for each of
 /// its bots, up to [`LONGEST_LAG`], and hands the network thread up to [`BURST`] datagrams at once.
@@ -56,7 +57,7 @@ impl<G: Game> Bots<G> {
             if joining.is_empty() && progress.elapsed() > SYNC {
                 return Err(Reason::Unreachable.because("a bot joined, but no snapshots reach it"));
             }
-            bots.play(NAP, |_, _| {})?;
+            bots.play(LONGEST_SLEEP, |_, _| {})?;
         }
         Ok(bots)
     }
@@ -73,25 +74,25 @@ impl<G: Game> Bots<G> {
         let (start, mut datagrams) = (Instant::now(), Vec::with_capacity(BURST));
         let lag = (LAG_EACH * self.playing.len() as u32).min(LONGEST_LAG);
         while let Some(left) = span.checked_sub(start.elapsed()) {
-            let (began, mut wake) = (Instant::now(), Instant::now() + left.min(NAP));
+            let (began, mut wake) = (Instant::now(), Instant::now() + left.min(LONGEST_SLEEP));
             for number in 0..self.playing.len() {
-                let (client, bot_driver, due) = &mut self.playing[number];
+                let (client, driver, due) = &mut self.playing[number];
                 if *due <= began {
-                    let now = client.start.elapsed();
-                    if bot_driver.take_frame(now) {
+                    let now = client.start().elapsed();
+                    if driver.take_frame(now) {
                         client.begin_frame();
                     }
-                    if let Some(input) = bot_driver.take_input(&mut client.session, now) {
+                    if let Some(input) = driver.take_input(&mut client.session, now) {
                         datagrams.extend(client.step(&input)?.map(|datagram| (number, datagram)));
                         std::iter::from_fn(|| client.poll())
                             .for_each(|notice| heard(number, notice));
                     }
-                    *due = client.start + bot_driver.next_due(client);
+                    *due = client.start() + driver.next_due(client);
                 }
                 wake = wake.min(*due);
                 if datagrams.len() == BURST || number + 1 == self.playing.len() {
                     for (number, datagram) in datagrams.drain(..) {
-                        self.playing[number].0.line.send_datagram(datagram);
+                        self.playing[number].0.send_datagram(datagram);
                     }
                 }
             }

@@ -2,20 +2,22 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-/// How long the last client to go waits for the farewells to get out.
+/// How long the last client to go waits for the farewells to get out, since its process may be
+/// about to end. If it is not, the thread goes on with them.
 const LINGER: Duration = Duration::from_millis(500);
 
-/// It runs for as long as any client holds it.
+/// It runs for as long as any client holds it, and until their tasks have ended.
 pub struct Network {
     runtime: Handle,
-    /// Each task holds a clone of the sender, so the thread can tell when all have ended.
-    running: Option<(oneshot::Sender<()>, mpsc::Sender<()>, JoinHandle<()>)>,
+    /// Each task holds a clone, so the thread can tell when all have ended.
+    busy: Option<mpsc::Sender<()>>,
+    /// The thread holds the other end.
+    ended: Mutex<std::sync::mpsc::Receiver<()>>,
 }
 
 impl Network {
@@ -26,23 +28,20 @@ impl Network {
             return Ok(network);
         }
         let runtime = foretick_transport::runtime()?;
-        let (handle, (stop, stopped), (busy, mut idle)) =
-            (runtime.handle().clone(), oneshot::channel(), mpsc::channel(1));
-        let thread =
-            std::thread::Builder::new().name("foretick-client".into()).spawn(move || {
-                runtime.block_on(async {
-                    stopped.await.ok();
-                    tokio::time::timeout(LINGER, idle.recv()).await.ok();
-                });
-                runtime.shutdown_background();
-            })?;
-        let network = Arc::new(Self { runtime: handle, running: Some((stop, busy, thread)) });
+        let (handle, (busy, mut idle), (running, ended)) =
+            (runtime.handle().clone(), mpsc::channel(1), std::sync::mpsc::channel());
+        std::thread::Builder::new().name("foretick-client".into()).spawn(move || {
+            runtime.block_on(idle.recv());
+            runtime.shutdown_background();
+            drop(running);
+        })?;
+        let network = Arc::new(Self { runtime: handle, busy: Some(busy), ended: ended.into() });
         *shared = Arc::downgrade(&network);
         Ok(network)
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        let busy = self.running.as_ref().map(|(_, busy, _)| busy.clone());
+        let busy = self.busy.clone();
         self.runtime.spawn(async move {
             task.await;
             drop(busy);
@@ -52,9 +51,7 @@ impl Network {
 
 impl Drop for Network {
     fn drop(&mut self) {
-        if let Some((stop, busy, thread)) = self.running.take() {
-            drop((stop, busy));
-            thread.join().ok();
-        }
+        self.busy = None;
+        self.ended.get_mut().unwrap_or_else(PoisonError::into_inner).recv_timeout(LINGER).ok();
     }
 }

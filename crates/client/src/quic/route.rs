@@ -3,51 +3,44 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use foretick_proto::control::{Farewell, MAX_TO_CLIENT, Reason};
-use foretick_proto::link::Link;
-use foretick_transport::{Reader, Relay, Trust, client_config, client_endpoint, close, explain};
-use quinn::{Connection, Endpoint, SendStream};
+use foretick_link::Link;
+use foretick_proto::control::{Farewell, Reason};
+use foretick_transport::{Relay, Trust, client_config, client_endpoint, close, explain, refused};
+use quinn::{Connection, ConnectionError, Endpoint, RecvStream, SendStream};
 use tokio::sync::oneshot;
-use tokio::time::timeout;
 
-use super::ConnectSettings;
+use super::settings::ConnectSettings;
 
-#[derive(Clone)]
+/// The most of a name's addresses that are tried.
+const MOST_ADDRESSES: usize = 8;
+
 pub struct Route {
-    pub server: SocketAddr,
+    /// In the order to try them.
+    pub addresses: Vec<SocketAddr>,
     name: String,
     pinned: bool,
     config: quinn::ClientConfig,
     /// The damage that a relay in front of each connection does, and its seed.
-    pub link: Option<Arc<Mutex<Link>>>,
+    link: Option<Arc<Mutex<Link>>>,
     seed: u64,
 }
 
-/// A connection and its stream. If it is dropped unclosed, the server keeps the seat.
-pub struct Wire {
-    pub connection: Connection,
+/// A QUIC connection and its stream, on a UDP socket of their own.
+pub struct Socket {
+    pub quic: Connection,
     pub writer: SendStream,
-    pub reader: Reader,
-    /// What is yet to go into the stream.
-    pub unwritten: Vec<u8>,
+    pub reader: RecvStream,
     endpoint: Endpoint,
     /// The relay stops once this is dropped and the connection has said its last.
     _relaying: oneshot::Sender<()>,
 }
 
-impl Wire {
+impl Socket {
     /// Tells the server why, and returns once that has had time to get there.
-    pub fn close(&self, farewell: &Farewell) -> impl Future<Output = ()> {
-        close(&self.connection, farewell);
-        self.endpoint.wait_idle()
-    }
-}
-
-impl Drop for Wire {
-    fn drop(&mut self) {
-        close(&self.connection, &Reason::Unreachable.because("the client gave this connection up"));
+    pub async fn close(self, farewell: &Farewell) {
+        close(&self.quic, farewell);
+        self.endpoint.wait_idle().await;
     }
 }
 
@@ -55,74 +48,77 @@ fn failed(error: impl ToString) -> Farewell {
     Reason::Unreachable.because(error.to_string())
 }
 
-pub fn no_answer(patience: Duration) -> Farewell {
-    failed(format!("the server did not answer within {} s", patience.as_secs()))
-}
-
 impl Route {
-    pub async fn find(settings: &ConnectSettings) -> Result<Self, Farewell> {
-        let link =
+    pub async fn find(
+        settings: &ConnectSettings,
+        link: Option<Arc<Mutex<Link>>>,
+    ) -> Result<Self, Farewell> {
+        let link_is_sound =
             settings.link.map_or(Ok(()), |link| link.check().map_err(|error| error.to_string()));
-        settings.client.check().and(link).map_err(|text| Reason::Setup.because(text))?;
-        // A name often has both kinds of address, and a server listens on IPv4 unless told otherwise.
-        let addresses = tokio::net::lookup_host(&settings.address).await.map_err(failed)?;
-        let server = addresses.min_by_key(SocketAddr::is_ipv6);
-        let server = server.ok_or_else(|| failed("the name has no address"))?;
-        let trust = trust(settings, server);
+        settings.client.check().and(link_is_sound).map_err(|text| Reason::Setup.because(text))?;
+        let addresses =
+            interleave(tokio::net::lookup_host(&settings.address).await.map_err(failed)?);
+        if addresses.is_empty() {
+            return Err(failed("the name has no address"));
+        }
+        let trust = trust(settings, &addresses);
         let host = settings.address.rsplit_once(':').map_or("", |(host, _)| host);
         let name = trust.server_name(host.trim_matches(['[', ']']));
         // It reads files, and other clients share this thread.
         let config = tokio::task::spawn_blocking(move || client_config(&trust)).await;
         Ok(Self {
-            server,
+            addresses,
             name,
             pinned: settings.fingerprint.is_some(),
             config: config.map_err(failed)?.map_err(|text| Reason::Certificate.because(text))?,
-            link: settings.link.map(|link| Arc::new(Mutex::new(link))),
+            link,
             seed: settings.seed,
         })
     }
 
-    /// Makes the connection with this number, from a socket of its own.
-    pub async fn dial(self, number: u32, patience: Duration) -> Result<Wire, Farewell> {
-        let (endpoint, first_hop, relaying) = self.open(number).await.map_err(failed)?;
+    /// Makes the connection with this number, to the address of this index.
+    pub async fn dial(&self, address: usize, number: u32) -> Result<Socket, Farewell> {
+        let server = self.addresses[address];
+        let (endpoint, first_hop, relaying) = self.open(server, number).await.map_err(failed)?;
         let connecting =
-            endpoint.connect_with(self.config, first_hop, &self.name).map_err(failed)?;
+            endpoint.connect_with(self.config.clone(), first_hop, &self.name).map_err(failed)?;
         let handshake = async {
-            let connection = connecting.await?;
-            Ok((connection.open_bi().await?, connection))
+            let quic = connecting.await?;
+            Ok((quic.open_bi().await?, quic))
         };
-        let outcome = timeout(patience, handshake).await.map_err(|_| no_answer(patience))?;
-        let ((writer, reader), connection) = outcome.map_err(|error| match explain(&error) {
-            refusal if refusal.reason() != Reason::Certificate => refusal,
-            _ if self.pinned => Reason::Certificate
-                .because("the server's certificate does not have the expected fingerprint"),
-            // What rustls says of a certificate that leads to no authority, or is its own.
-            refusal if ["UnknownIssuer", "CaUsedAsEndEntity"].iter().any(|cause| refusal.to_string().contains(cause)) => {
-                Reason::Certificate.because(
-                    "no authority that this client trusts has issued the server's certificate; if it is self-signed, give the client its fingerprint",
-                )
+        let ((writer, reader), quic) = tokio::select! {
+            outcome = handshake => outcome.map_err(|error| self.explain(&error))?,
+            () = refused(server) => return Err(failed("no server is listening there")),
+        };
+        Ok(Socket { quic, writer, reader, endpoint, _relaying: relaying })
+    }
+
+    fn explain(&self, error: &ConnectionError) -> Farewell {
+        let refusal = explain(error);
+        // What rustls says of a certificate that leads to no authority, or is its own.
+        let unknown = ["UnknownIssuer", "CaUsedAsEndEntity"];
+        Reason::Certificate.because(match refusal.reason() {
+            Reason::Certificate if self.pinned => {
+                "the server's certificate does not have the expected fingerprint"
             }
-            refusal => refusal,
-        })?;
-        let reader = Reader::new(reader, MAX_TO_CLIENT);
-        Ok(Wire {
-            connection,
-            writer,
-            reader,
-            unwritten: Vec::new(),
-            endpoint,
-            _relaying: relaying,
+            Reason::Certificate if unknown.iter().any(|cause| refusal.to_string().contains(cause)) => {
+                "no authority that this client trusts has issued the server's certificate; if it is self-signed, give the client its fingerprint"
+            }
+            _ => return refusal,
         })
     }
 
     /// An endpoint, and where it is to send: to the server, or to a relay in front of it.
-    async fn open(&self, number: u32) -> io::Result<(Endpoint, SocketAddr, oneshot::Sender<()>)> {
+    async fn open(
+        &self,
+        server: SocketAddr,
+        number: u32,
+    ) -> io::Result<(Endpoint, SocketAddr, oneshot::Sender<()>)> {
         let (relaying, done) = oneshot::channel();
         let Some(link) = self.link.clone() else {
-            return Ok((client_endpoint(self.server)?, self.server, relaying));
+            return Ok((client_endpoint(server)?, server, relaying));
         };
-        let relay = Relay::open(self.server, link, self.seed ^ u64::from(number) << 32).await?;
+        let relay = Relay::open(server, link, self.seed ^ u64::from(number) << 32).await?;
         let first_hop = relay.address()?;
         let endpoint = client_endpoint(first_hop)?;
         let behind = endpoint.clone();
@@ -136,12 +132,27 @@ impl Route {
     }
 }
 
+/// Keeps the system's order within each family, and alternates the families (RFC 8305, section 4).
+fn interleave(addresses: impl Iterator<Item = SocketAddr>) -> Vec<SocketAddr> {
+    let (mut counts, mut ranked) = ([0; 2], Vec::new());
+    for address in addresses {
+        if !ranked.iter().any(|&(_, known)| known == address) {
+            let count = &mut counts[usize::from(address.is_ipv6())];
+            *count += 1;
+            ranked.push((*count, address));
+        }
+    }
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, address)| address).take(MOST_ADDRESSES).collect()
+}
+
 /// Only on loopback can a certificate go unchecked.
-fn trust(settings: &ConnectSettings, server: SocketAddr) -> Trust {
+fn trust(settings: &ConnectSettings, addresses: &[SocketAddr]) -> Trust {
+    let is_local = |address: &SocketAddr| address.ip().to_canonical().is_loopback();
     match (settings.fingerprint, &settings.authority) {
         (Some(fingerprint), _) => Trust::Pinned(fingerprint),
         (None, Some(path)) => Trust::Authority(path.clone()),
-        (None, None) if server.ip().to_canonical().is_loopback() => Trust::Anyone,
+        (None, None) if addresses.iter().all(is_local) => Trust::Anyone,
         (None, None) => Trust::System,
     }
 }
@@ -150,12 +161,25 @@ fn trust(settings: &ConnectSettings, server: SocketAddr) -> Trust {
 mod tests {
     use super::*;
 
+    fn parse(addresses: &str) -> Vec<SocketAddr> {
+        addresses.split(' ').map(|address| address.parse().unwrap()).collect()
+    }
+
     #[test]
     fn off_loopback_a_certificate_is_always_checked() {
-        let trust = |server: &str| trust(&ConnectSettings::default(), server.parse().unwrap());
-        for server in ["192.0.2.1:1", "10.0.0.1:1", "0.0.0.0:1", "[2001:db8::1]:1"] {
+        let trust = |addresses| trust(&ConnectSettings::default(), &parse(addresses));
+        for server in ["192.0.2.1:1", "0.0.0.0:1", "[2001:db8::1]:1", "127.0.0.1:1 10.0.0.1:1"] {
             assert!(matches!(trust(server), Trust::System), "{server}");
         }
-        assert!(matches!([trust("127.0.0.1:1"), trust("[::1]:1")], [Trust::Anyone, Trust::Anyone]));
+        assert!(matches!(trust("127.0.0.1:1 [::1]:1"), Trust::Anyone));
+    }
+
+    #[test]
+    fn the_families_take_turns() {
+        let found = parse("[::1]:1 [::2]:1 [::1]:1 [::3]:1 10.0.0.1:1 10.0.0.2:1");
+        assert_eq!(
+            interleave(found.into_iter()),
+            parse("[::1]:1 10.0.0.1:1 [::2]:1 10.0.0.2:1 [::3]:1")
+        );
     }
 }

@@ -33,6 +33,9 @@ pub struct Frames {
     ring: TickRing<Frame>,
     /// The frame just decoded, until it is kept.
     pub decoded: Frame,
+    /// Whether that frame has an entity in full, as a new one is, and whether no new one had to wait.
+    pub introduces: bool,
+    pub is_complete: bool,
     /// The built-in codebook, and then the newest last.
     codebooks: Vec<(u8, Codebook)>,
     /// Baselines that have been worked out.
@@ -48,6 +51,8 @@ impl Frames {
             layout,
             ring: TickRing::new(WINDOW as usize),
             decoded: Frame::default(),
+            introduces: false,
+            is_complete: false,
             recent: vec![Baselines::new(Ages::default()); RECENT],
             unswept: i64::MIN,
         }
@@ -72,7 +77,7 @@ impl Frames {
 
     /// Decodes the rest of a snapshot. Nothing else changes until [`Frames::keep`].
     pub fn decode(&mut self, header: &Header, bits: &mut BitReader<'_>) -> Result<(), Skipped> {
-        let Self { layout, ring, decoded, codebooks, recent, .. } = self;
+        let Self { layout, ring, decoded, codebooks, recent, introduces, .. } = self;
         let (_, codebook) = codebooks
             .iter()
             .rfind(|(edition, _)| *edition == header.edition)
@@ -84,7 +89,7 @@ impl Frames {
             age => decoded.set.read(bits, &layout.schema, &before(age)?.set)?,
         }
         decoded.clear_for(ring.get(header.tick - 1));
-        decoded.reach = 0;
+        (decoded.reach, *introduces) = (0, false);
         // For each choice of baselines, how far its three frames have been read.
         let mut hints = [[0; 3]; RECENT];
         Segments::read(bits, |bits, slots, op| {
@@ -97,6 +102,7 @@ impl Frames {
                     slots.for_each(|slot| decoded.push(slot, Entry::default(), &[], |_| false))
                 }
                 Op::Full => {
+                    *introduces = true;
                     for slot in slots {
                         let entry = Entry::of(Identity::read(bits, layout.schema.kinds.len())?);
                         let zeros = &[0; MAX_LANES][..layout.width(entry.kind)];
@@ -136,6 +142,7 @@ impl Frames {
             }
             Ok::<_, Skipped>(())
         })?;
+        self.is_complete = !bits.flag();
         Ok(bits.finish()?)
     }
 

@@ -45,6 +45,11 @@ const BLIND: f64 = 0.5;
 /// The most seconds that it runs ahead of the server's word. An input that has been sent stands, so
 /// this is also the longest that it can have to wait for the server to catch up.
 const FURTHEST: f64 = 2.0;
+/// After this many seconds without a frame, as in a minimised window, the drawn moment moves on by
+/// itself, so that events still come.
+const UNDRAWN: f64 = 0.5;
+/// The longest that an event waits for the new entities of its tick, in milliseconds of drawn time.
+const ENTITY_WAIT_MS: u32 = 1000;
 
 /// What a client keeps in hand against the link's faults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -78,6 +83,10 @@ pub struct Session<G: Game> {
     /// What the latest frame showed, and its time in seconds.
     drawn: Option<Claim>,
     drawn_at: f64,
+    /// When the game last asked for a frame, in seconds.
+    framed_at: f64,
+    /// The latest tick whose events the latest frame is ready for.
+    shown: i64,
     scene: Scene<G::State>,
     events: VecDeque<(Tick, G::Event)>,
     packet: BitWriter,
@@ -111,6 +120,8 @@ impl<G: Game> Session<G> {
             spare: Set::default(),
             drawn: None,
             drawn_at: now.as_secs_f64(),
+            framed_at: now.as_secs_f64(),
+            shown: i64::MIN,
             scene: Scene::default(),
             events: VecDeque::new(),
             packet: BitWriter::default(),
@@ -223,6 +234,9 @@ impl<G: Game> Session<G> {
             due.filter(|&tick| tick <= last).for_each(|tick| self.run(tick));
         }
         self.prediction.effects.expire(self.prediction.tick);
+        if seconds - self.framed_at > UNDRAWN {
+            self.advance_view(seconds);
+        }
         (self.clock.beat != beat).then(|| self.write_packet(seconds))
     }
 
@@ -271,16 +285,26 @@ impl<G: Game> Session<G> {
     /// Begins the frame at `now`: chooses the moment to draw, and counts it.
     #[doc(hidden)]
     pub fn begin_frame(&mut self, now: Duration) {
-        self.reconcile(now.as_secs_f64());
-        self.drawn_at = now.as_secs_f64();
-        if let Some(starved) = self.view_clock.advance(self.drawn_at, self.tracks.newest) {
-            let claim = self.claim(self.view_clock.moment);
-            self.drawn = Some(claim);
+        self.framed_at = now.as_secs_f64();
+        self.reconcile(self.framed_at);
+        if let Some((claim, starved)) = self.advance_view(self.framed_at) {
             self.stats.frames += 1;
             self.stats.starved_frames +=
                 u64::from(starved || !self.settings.techniques.interpolation);
             self.stats.seen_players += self.tracks.players(self.tracks.moment(claim)) as u64;
         }
+    }
+
+    /// Moves the drawn moment on. Returns it, and whether no snapshot is ahead of it.
+    fn advance_view(&mut self, now: f64) -> Option<(Claim, bool)> {
+        self.drawn_at = now;
+        let starved = self.view_clock.advance(now, self.tracks.newest)?;
+        let claim = *self.drawn.insert(self.claim(self.view_clock.moment));
+        let (drawn, pace) = (self.tracks.unwrap(claim.tick), self.welcome.pace);
+        let overdue =
+            drawn - i64::from(pace.ticks(ENTITY_WAIT_MS)) - i64::from(pace.interval.get());
+        self.shown = self.shown.max(overdue).max(self.tracks.fully_shown(drawn).unwrap_or(overdue));
+        Some((claim, starved))
     }
 
     fn claim(&self, moment: f64) -> Claim {
@@ -360,19 +384,17 @@ impl<G: Game> Session<G> {
     }
 
     /// Lets every event be polled, since the connection has ended and nothing more will be drawn.
-    #[doc(hidden)]
-    pub fn release_events(&mut self) {
+    pub(crate) fn release_events(&mut self) {
         self.settings.hold_events = false;
     }
 
     /// The next thing that has happened.
     #[doc(hidden)]
     pub fn poll(&mut self) -> Option<Notice<G>> {
-        let (drawn, hold) = (self.drawn, self.settings.hold_events);
         let reached = |(tick, _): &mut (Tick, _)| {
-            !hold || drawn.is_some_and(|drawn| !tick.is_after(drawn.tick))
+            !self.settings.hold_events || self.tracks.unwrap(*tick) <= self.shown
         };
-        let shown = drawn.filter(|_| !self.settings.techniques.prediction);
+        let shown = self.drawn.filter(|_| !self.settings.techniques.prediction);
         let predicted =
             self.prediction.effects.take(shown.map_or(i64::MAX, |at| self.tracks.unwrap(at.tick)));
         predicted.or_else(|| {

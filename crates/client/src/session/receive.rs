@@ -14,7 +14,7 @@ use super::frames::Skipped;
 use super::prediction::Prediction;
 use crate::{Cause, Notice, Techniques};
 
-/// The most events that wait to be polled.
+/// With this many events waiting to be polled, a session takes no more messages.
 const MOST_EVENTS: usize = 4096;
 /// With no echo for this many seconds, the server is not hearing this client.
 const UNHEARD: f64 = 0.9;
@@ -65,29 +65,36 @@ impl<G: Game> Session<G> {
         Ok(())
     }
 
-    /// Takes the body of a message from the reliable stream.
+    /// Whether the game has polled enough events to make room for another message.
+    pub(crate) fn takes_messages(&self) -> bool {
+        self.events.len() < MOST_EVENTS
+    }
+
+    pub(crate) fn count_resumes(&mut self, resumes: u64) {
+        self.stats.resumes = resumes;
+    }
+
+    /// Takes one of the room's reliable messages.
     ///
     /// # Errors
-    /// If it ends the connection, or is malformed.
+    /// If it is malformed.
     #[doc(hidden)]
-    pub fn receive_message(&mut self, body: &[u8]) -> Result<(), Farewell> {
+    pub fn receive_message(&mut self, message: ToClient) -> Result<(), Farewell> {
         let malformed = |error| {
             Reason::Malformed.because(format!("the server sent a malformed message: {error}"))
         };
-        match control::parse(body).map_err(malformed)? {
-            ToClient::Closed(farewell) => return Err(farewell),
-            ToClient::Event(..) if self.events.len() == MOST_EVENTS => {
-                return Err(Reason::Overflow
-                    .because(format!("{MOST_EVENTS} events are waiting to be polled")));
-            }
-            ToClient::Event(_, event) if event.len() > MAX_EVENT_BYTES => {
+        match message {
+            ToClient::Events(_, events)
+                if events.iter().any(|event| event.len() > MAX_EVENT_BYTES) =>
+            {
                 return Err(Reason::Malformed
                     .because(format!("the server sent an event over {MAX_EVENT_BYTES} bytes")));
             }
-            ToClient::Event(tick, event) => {
-                self.events.push_back((tick, control::parse(&event).map_err(malformed)?))
+            ToClient::Events(tick, events) => {
+                for event in events {
+                    self.events.push_back((tick, control::parse(&event).map_err(malformed)?));
+                }
             }
-            ToClient::Resumed(_) => self.stats.resumes += 1,
             ToClient::Codebook(edition, codebook) if (1..EDITIONS).contains(&edition.into()) => {
                 let frames = &mut self.tracks.frames;
                 frames.add_codebook(

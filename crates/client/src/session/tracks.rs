@@ -2,7 +2,7 @@
 
 use foretick_proto::control::Pace;
 use foretick_proto::input_log::Claim;
-use foretick_proto::snapshot::{Identity, Sample, WINDOW, draw};
+use foretick_proto::snapshot::{Choice, Identity, Sample, WINDOW, aged, draw, youngest};
 use foretick_shared_sim::game::Outsiders;
 use foretick_shared_sim::glam::DVec3;
 use foretick_shared_sim::replicate::{MAX_LANES, unpack_from};
@@ -56,18 +56,7 @@ pub struct News {
 #[derive(Clone, Copy)]
 pub struct Moment {
     pub at: f64,
-    had: u128,
-    /// The ages that are not after the moment.
-    past: u128,
-}
-
-/// The bits of the ages from `from` up.
-fn aged(from: i64) -> u128 {
-    if from >= WINDOW.into() { 0 } else { u128::MAX << from.max(0) }
-}
-
-fn youngest(mask: u128) -> Option<u32> {
-    (mask != 0).then(|| mask.trailing_zeros())
+    choice: Choice,
 }
 
 pub struct Tracks {
@@ -77,6 +66,9 @@ pub struct Tracks {
     /// The tick of the newest snapshot, and a bit for each one decoded.
     pub newest: i64,
     pub received: u128,
+    /// Those of them that bring a new entity, and those that leave no new entity for later.
+    introducing: u128,
+    complete: u128,
     /// In the order of their slots.
     tracks: Vec<Track>,
     /// Each track's newest position, worked out only if a step asks what is nearby.
@@ -92,6 +84,8 @@ impl Tracks {
             me,
             newest: tick,
             received: 0,
+            introducing: 0,
+            complete: 0,
             tracks: Vec::new(),
             positions: Vec::new(),
             positions_fresh: false,
@@ -121,6 +115,8 @@ impl Tracks {
         let (bit, known) = (1 << (self.newest - at), self.tracks.len());
         let usual_gap = self.received.trailing_zeros();
         self.received |= bit;
+        self.introducing |= if self.frames.introduces { bit } else { 0 };
+        self.complete |= if self.frames.is_complete { bit } else { 0 };
         let (mut players, mut unsent, mut moving, mut next) = (0, 0, 0, 0);
         for (slot, entry) in self.frames.decoded.slots() {
             while next < known && self.tracks[next].slot < slot {
@@ -187,7 +183,8 @@ impl Tracks {
         if emptied {
             self.tracks.retain(|track| track.shown | track.gone != 0 || track.base.is_some());
         }
-        self.received = shift(self.received);
+        [self.received, self.introducing, self.complete] =
+            [self.received, self.introducing, self.complete].map(shift);
         self.newest += ticks;
     }
 
@@ -209,13 +206,18 @@ impl Tracks {
 
     /// The moment of a claim, without the snapshots that have come since.
     pub fn moment(&self, claim: Claim) -> Moment {
-        let age = |tick: Tick| self.newest - self.unwrap(tick);
-        let [from, to] = claim.between.map(age);
         Moment {
             at: self.unwrap(claim.tick) as f64 + f64::from(claim.fraction) / 256.0,
-            had: aged(age(claim.newest)) & (aged(from) | !aged(to + 1)),
-            past: aged(age(claim.tick)),
+            choice: Choice::of(claim, |tick| self.newest - self.unwrap(tick)),
         }
+    }
+
+    /// The latest tick up to `drawn` of which a frame at `drawn` shows every new entity. An entity is
+    /// drawn from its first snapshot on, which can be well after the tick that spawned it.
+    pub fn fully_shown(&self, drawn: i64) -> Option<i64> {
+        let next_new = (self.introducing & !aged(self.newest - drawn)).checked_ilog2();
+        let age = youngest(self.complete & aged(next_new.map_or(0, |age| i64::from(age) + 1)))?;
+        Some(drawn.min(self.newest - i64::from(age)))
     }
 
     /// The sample of an age, or for `None` the base.
@@ -243,15 +245,12 @@ impl Tracks {
     ) {
         let (mut lanes, mut hints) = ([0.0; MAX_LANES], [0; 2]);
         for track in &self.tracks {
-            let all = (track.shown | track.gone) & moment.had;
-            let age = youngest(all & moment.past);
+            let (age, other) = moment.choice.pick(track.shown | track.gone);
             let Some(latest) =
                 self.sample(track, age, &mut hints[0]).filter(|sample| wanted(sample.identity.id))
             else {
                 continue;
             };
-            let earlier = || youngest(all & aged(i64::from(age?) + 1));
-            let other = (all & !moment.past).checked_ilog2().or_else(earlier);
             let other = other.and_then(|age| self.sample(track, Some(age), &mut hints[1]));
             let kind = &self.frames.layout.schema.kinds[usize::from(latest.identity.kind)];
             let lanes = &mut lanes[..kind.lanes.len()];
@@ -262,7 +261,8 @@ impl Tracks {
 
     /// How many other players' entities there are to draw.
     pub fn players(&self, moment: Moment) -> usize {
-        let drawn = |track: &&Track| match youngest((track.shown | track.gone) & moment.past) {
+        let drawn = |track: &&Track| match youngest((track.shown | track.gone) & moment.choice.past)
+        {
             Some(age) => track.shown >> age & 1 == 1,
             None => track.base.is_some(),
         };

@@ -1,7 +1,7 @@
 //! Draws figures over time as SVG.
 
+use super::format::{escape, round_step, short};
 use super::marks::Marks;
-use super::{escape, round_step, short};
 
 const LEFT: f64 = 52.0;
 const WIDTH: f64 = 1000.0;

@@ -2,8 +2,8 @@
 
 use foretick_shared_sim::glam::{DVec2, Vec3Swizzles};
 
+use super::format::{CAUSES, round_step, short};
 use super::trail::{Place, Point};
-use super::{CAUSES, round_step, short};
 
 const SIZE: DVec2 = DVec2::new(520.0, 380.0);
 const MARGIN: f64 = 36.0;

@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use foretick_shared_sim::PlayerId;
-
 const MOST_MARKS: usize = 99;
 
 pub struct Mark {
     pub at: Duration,
     pub lasts: Option<Duration>,
     /// The first client that it concerns, and how many it does.
-    clients: Option<(PlayerId, usize)>,
+    clients: Option<(u32, usize)>,
     what: String,
 }
 
@@ -18,7 +16,7 @@ impl Mark {
     pub fn text(&self) -> String {
         match self.clients {
             None => self.what.clone(),
-            Some((PlayerId(bot), 1)) => format!("bot {bot}: {}", self.what),
+            Some((bot, 1)) => format!("bot {bot}: {}", self.what),
             Some((_, count)) => format!("{count} bots: {}", self.what),
         }
     }
@@ -35,7 +33,7 @@ impl Marks {
         &mut self,
         at: Duration,
         lasts: Option<Duration>,
-        client: Option<PlayerId>,
+        client: Option<u32>,
         what: String,
     ) {
         let same = |mark: &&mut Mark| (mark.at, mark.lasts, &mark.what) == (at, lasts, &what);

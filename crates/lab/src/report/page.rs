@@ -1,40 +1,56 @@
 //! Lays out the report.
 
-use foretick_client::{ClientSettings, Figures};
-use foretick_shared_sim::Game;
+use std::time::Duration;
+
+use foretick_client::{ClientSettings, Figure};
+use foretick_shared_sim::{Game, PlayerId};
 
 use super::chart::Axis;
+use super::format::{describe_links, escape, short};
+use super::map;
 use super::marks::Marks;
-use super::series::Series;
-use super::{Recorder, describe_links, escape, map, short};
-use crate::lab::index;
-use crate::{Lab, Summary};
+use super::recorder::Recorder;
+use crate::client::Client;
+use crate::summary::Summary;
+use crate::trace::progress::Progress;
 
-pub fn write<G: Game>(lab: &Lab<G>, recorder: &Recorder, series: &Series) -> String {
-    let (summary, watched) = (lab.summary(), recorder.watched);
-    let goals = &lab.machines[index(watched)].settings;
+/// What the report says of a lab, besides what the recorder has.
+pub struct Run<'a, G: Game> {
+    pub clients: &'a [Client<G>],
+    pub summary: Summary,
+    pub counted_from: Duration,
+    pub now: Duration,
+    pub tick_rate: u32,
+    pub seed: u64,
+    pub trace: &'a Progress,
+}
+
+pub fn write<G: Game>(run: &Run<'_, G>, recorder: &Recorder) -> String {
+    let (summary, watched) = (&run.summary, PlayerId(recorder.watched));
+    let goals = &run.clients[recorder.watched as usize - 1].settings;
+    let series = recorder.series(run.now, run.clients);
     let axis = Axis {
         from: series.start.as_secs_f64(),
-        to: lab.now.as_secs_f64(),
+        to: run.now.as_secs_f64(),
         width: series.width.as_secs_f64(),
-        counted_from: lab.counted_from.as_secs_f64(),
+        counted_from: run.counted_from.as_secs_f64(),
         marks: &recorder.marks,
     };
     let charts = series.charts(goals, watched).into_iter().enumerate();
     let charts: String = charts.map(|(at, chart)| chart.html(&axis, at == 0)).collect();
 
-    let (name, bot, clients) = (escape(G::NAME), watched.0, lab.machines.len());
-    let (from, to, rate) = (short(axis.counted_from), short(axis.to), short(1.0 / lab.dt));
+    let (name, bot, clients) = (escape(G::NAME), watched.0, run.clients.len());
+    let (from, to, rate) = (short(axis.counted_from), short(axis.to), run.tick_rate);
     let mut facts = vec![format!(
         "{} of {clients} clients connected at the end · {to} s at {rate} Hz · seed {} · \
          world hash <code>{}</code>",
-        summary.connected, lab.seed, summary.hash
+        summary.connected, run.seed, summary.hash
     )];
-    if lab.agenda.recording.is_none() {
+    if run.trace.recording.is_none() {
         let links = describe_links(recorder.links);
         facts.push(format!("Bot {bot}’s link before any change: <code>{links}</code>"));
     }
-    facts.extend(lab.agenda.about.iter().map(|about| format!("Links follow {about}")));
+    facts.extend(run.trace.about.iter().map(|about| format!("Links follow {about}")));
     let shaded =
         if axis.counted_from > axis.from { "; the grey part of each plot is left out" } else { "" };
     format!(
@@ -62,7 +78,7 @@ pub fn write<G: Game>(lab: &Lab<G>, recorder: &Recorder, series: &Series) -> Str
         style = include_str!("page.css"),
         script = include_str!("page.js"),
         facts = facts.join("<br>"),
-        tiles = tiles(&summary, goals),
+        tiles = tiles(summary, goals),
         marks = marks(&recorder.marks),
         map = map::html(&recorder.trail.stretch()),
     )
@@ -74,15 +90,21 @@ fn tiles(summary: &Summary, goals: &ClientSettings) -> String {
             r#"<div><dt>{name}</dt><dd><b>{value}</b> {unit}</dd><dd class="{class}">{note}</dd></div>"#
         )
     };
-    let against = |name, percent: f64, goal: f64| {
-        let (class, word) = if percent <= goal { ("good", "within") } else { ("bad", "over") };
-        tile(name, format!("{percent:.2}"), "%", class, format!("{word} the goal of {goal} %"))
+    let against = |name, percent: Figure, goal: f64| {
+        let (class, note) = match percent.0 {
+            None => ("bad", "nothing was measured".into()),
+            Some(percent) if percent <= goal => ("good", format!("within the goal of {goal} %")),
+            Some(_) => ("bad", format!("over the goal of {goal} %")),
+        };
+        tile(name, format!("{percent:.2}"), "%", class, note)
     };
-    let Summary { input_delay_ms, view_delay_ms, shots, .. } = summary;
-    let Figures { corrections, rtt_ms, update_hz, .. } = summary.clients;
-    let [down, up] = [summary.clients.down_bytes_per_second, summary.clients.up_bytes_per_second];
-    let verdict = match corrections.desync {
-        0 => ("good", "every replay matched"),
+    let (lab, clients, shots) = (summary.measured(), summary.clients.measured(), summary.shots);
+    let (input_delay_ms, view_delay_ms) = (lab.input_delay_ms, lab.view_delay_ms);
+    let (corrections, rtt_ms, update_hz) = (clients.corrections, clients.rtt_ms, clients.update_hz);
+    let [down, up] = [clients.down_bytes_per_second, clients.up_bytes_per_second];
+    let verdict = match (corrections.desync, clients.late_percent.0) {
+        (0, None) => ("", "nothing was played"),
+        (0, _) => ("good", "every replay matched"),
         _ => ("bad", "the game’s step is not repeatable"),
     };
     let mut tiles = vec![
@@ -100,8 +122,8 @@ fn tiles(summary: &Summary, goals: &ClientSettings) -> String {
             "",
             format!("{update_hz:.0} updates a second"),
         ),
-        against("Late inputs", summary.clients.late_percent, goals.late_percent),
-        against("Starved frames", summary.clients.starved_percent, goals.starved_percent),
+        against("Late inputs", clients.late_percent, goals.late_percent),
+        against("Starved frames", clients.starved_percent, goals.starved_percent),
         tile(
             "Corrections",
             (corrections.late_input + corrections.outside + corrections.desync).to_string(),
@@ -121,17 +143,17 @@ fn tiles(summary: &Summary, goals: &ClientSettings) -> String {
     tiles.push(match shots {
         0 => tile(
             "Mean speed",
-            format!("{:.1}", summary.clients.mean_speed),
+            format!("{:.1}", clients.mean_speed),
             "m/s",
             "",
             "as the server confirmed".into(),
         ),
         _ => tile(
             "Shots judged as drawn",
-            format!("{:.2}", summary.agreed_percent),
+            format!("{:.2}", lab.agreed_percent),
             "%",
             "",
-            format!("{shots} shots; {:.1} % of hits stood", summary.confirmed_percent),
+            format!("{shots} shots; {:.1} % of hits stood", lab.confirmed_percent),
         ),
     });
     tiles.concat()

@@ -4,8 +4,8 @@ use foretick_client::{ClientSettings, ClientStats};
 use foretick_shared_sim::PlayerId;
 
 use super::chart::{Chart, Curve, Style};
+use super::format::{BLUE, CAUSES, GREY, TEAL, short};
 use super::series::{Bucket, Series};
-use super::{BLUE, CAUSES, GREY, TEAL, short};
 
 /// The latest values that a running mean takes in.
 const WINDOW: usize = 20;

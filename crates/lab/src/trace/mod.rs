@@ -1,6 +1,7 @@
 //! Files that say how links change during a run.
 
 mod ping;
+pub(crate) mod progress;
 pub(crate) mod recording;
 pub(crate) mod schedule;
 mod table;
@@ -79,25 +80,25 @@ const PREAMBLE: usize = 20;
 
 /// A line that says something, without its comment.
 #[derive(Clone, Copy)]
-struct Line<'a> {
+struct TraceLine<'a> {
     number: usize,
     text: &'a str,
 }
 
-impl Line<'_> {
+impl TraceLine<'_> {
     fn refuse(&self, why: impl Display) -> LabError {
         LabError(format!("line {}: {why}", self.number))
     }
 }
 
-fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+fn lines(text: &str) -> impl Iterator<Item = TraceLine<'_>> {
     let all = text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
     // A spreadsheet saves an empty row as its separators alone.
     let blank = |c: char| c.is_whitespace() || ",;\"\u{1a}".contains(c);
     (1..).zip(all).filter_map(move |(number, line)| {
         let comment = line.find('#').filter(|&at| !is_spreadsheet_error(&line[at + 1..]));
         let text = &line[..comment.unwrap_or(line.len())];
-        (!text.chars().all(blank)).then_some(Line { number, text })
+        (!text.chars().all(blank)).then_some(TraceLine { number, text })
     })
 }
 

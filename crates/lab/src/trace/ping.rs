@@ -1,7 +1,7 @@
 //! A recording as `ping` prints it on Linux, macOS and Windows, in English.
 
 use super::recording::{MOST_ROWS, Recording, check_round_trip};
-use super::{Line, number, quoted};
+use super::{TraceLine, number, quoted};
 use crate::LabError;
 
 pub(super) fn recognises(line: &str) -> bool {
@@ -85,7 +85,7 @@ fn after<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.split_once(key).map(|(_, rest)| rest.split_whitespace().next().unwrap_or_default())
 }
 
-pub(super) fn parse<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Recording, LabError> {
+pub(super) fn parse<'a>(lines: impl Iterator<Item = TraceLine<'a>>) -> Result<Recording, LabError> {
     let mut pings = Pings::default();
     for line in lines {
         let text = line.text.trim();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foretick_proto::link::Link;
+use foretick_link::Link;
 use foretick_shared_sim::Rng;
 
 use crate::LabError;

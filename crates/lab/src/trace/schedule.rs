@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use foretick_proto::link::Link;
-use foretick_shared_sim::PlayerId;
+use foretick_link::Link;
 
-use super::{Line, number, quoted};
+use super::{TraceLine, number, quoted};
 use crate::LabError;
 
 const MOST_CHANGES: usize = 10_000;
@@ -15,7 +14,8 @@ const WORDS: &str = "net=, rtt=, delay=, jitter=, loss=, burst=, duplicate=, hel
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Whose {
     Clients,
-    Client(PlayerId),
+    /// By its number, from 1.
+    Client(u32),
     Server,
 }
 
@@ -49,11 +49,11 @@ pub struct Change {
 }
 
 impl Change {
-    /// Whether it concerns this client, or with `None` the server.
-    pub fn concerns(&self, whose: Option<PlayerId>) -> bool {
+    /// Whether it concerns the client of this index, or with `None` the server.
+    pub fn concerns(&self, whose: Option<usize>) -> bool {
         match self.whose {
             Whose::Clients => whose.is_some(),
-            Whose::Client(player) => whose == Some(player),
+            Whose::Client(number) => whose == Some(number as usize - 1),
             Whose::Server => whose.is_none(),
         }
     }
@@ -86,7 +86,7 @@ impl Change {
         link
     }
 
-    fn parse(line: Line) -> Result<Self, String> {
+    fn parse(line: TraceLine) -> Result<Self, String> {
         let text = line.text.to_lowercase().split('=').map(str::trim).collect::<Vec<_>>().join("=");
         let mut words = text.split_whitespace();
         let time = words.next().unwrap_or_default();
@@ -137,7 +137,7 @@ impl Change {
             ("server" | "up" | "down", _) => return Err(takes("no value")),
             ("bot", _) => {
                 let bot = value.and_then(|value| value.parse().ok()).filter(|&bot| bot > 0);
-                self.whose = Whose::Client(PlayerId(bot.ok_or_else(|| takes("a number from 1"))?));
+                self.whose = Whose::Client(bot.ok_or_else(|| takes("a number from 1"))?);
             }
             ("for", _) => {
                 let lasts = value.and_then(span).filter(|lasts| !lasts.is_zero());
@@ -199,7 +199,9 @@ fn span(text: &str) -> Option<Duration> {
 }
 
 /// The changes, in the order of their times.
-pub(super) fn parse<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Vec<Change>, LabError> {
+pub(super) fn parse<'a>(
+    lines: impl Iterator<Item = TraceLine<'a>>,
+) -> Result<Vec<Change>, LabError> {
     let mut changes = Vec::new();
     for line in lines {
         if changes.len() == MOST_CHANGES {

@@ -1,7 +1,7 @@
 //! A recording as a CSV table: a row for each packet, with its time and its round trip.
 
 use super::recording::{MOST_ROWS, Recording, Row, check_round_trip};
-use super::{Line, number, quoted};
+use super::{TraceLine, number, quoted};
 use crate::LabError;
 
 const SEPARATORS: [char; 3] = ['\t', ';', ','];
@@ -19,7 +19,7 @@ pub(super) struct Columns {
 
 impl Columns {
     /// Finds the header, or else a first row. `None` means that the text is no table.
-    pub fn find<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Option<Self>, LabError> {
+    pub fn find<'a>(lines: impl Iterator<Item = TraceLine<'a>>) -> Result<Option<Self>, LabError> {
         for (index, line) in lines.enumerate() {
             let is_data =
                 line.text.trim_start_matches([' ', '\t', '"']).starts_with(char::is_numeric);
@@ -43,7 +43,10 @@ impl Columns {
         Ok(None)
     }
 
-    pub fn parse<'a>(&self, lines: impl Iterator<Item = Line<'a>>) -> Result<Recording, LabError> {
+    pub fn parse<'a>(
+        &self,
+        lines: impl Iterator<Item = TraceLine<'a>>,
+    ) -> Result<Recording, LabError> {
         let mut rows = Vec::new();
         for line in lines.skip_while(|line| line.number < self.from) {
             if rows.len() == MOST_ROWS {
@@ -83,7 +86,7 @@ impl Columns {
 
 /// The column that is headed `name`, perhaps with a unit, and the milliseconds in that unit.
 fn column(
-    line: Line,
+    line: TraceLine,
     cells: &[&str],
     name: &str,
     usual: f64,

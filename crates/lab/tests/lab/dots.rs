@@ -6,7 +6,7 @@ use foretick::glam::Vec2;
 use foretick::{Bot, Entity, Game, PlayerId, Replicate, Step, World};
 use foretick_client::ClientStats;
 use foretick_lab::{Lab, Peer, Summary, Trace};
-use foretick_proto::link::Link;
+use foretick_link::Link;
 use foretick_server::RoomSettings;
 
 pub const ONE: PlayerId = PlayerId(1);

@@ -1,7 +1,7 @@
 //! A trace changes what the clients and the server measure.
 
 use foretick_lab::{Lab, Peer, Trace};
-use foretick_proto::link::Link;
+use foretick_link::Link;
 
 use crate::dots::*;
 

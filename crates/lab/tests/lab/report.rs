@@ -1,7 +1,7 @@
 //! The report shows the run, and does not change it.
 
 use foretick_lab::{Lab, Peer};
-use foretick_proto::link::Link;
+use foretick_link::Link;
 
 use crate::dots::*;
 

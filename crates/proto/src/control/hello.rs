@@ -63,7 +63,7 @@ pub struct Resume {
     pub ticket: Ticket,
     /// It rises with each try, so that one that was delayed cannot undo a later one.
     pub attempt: u32,
-    /// How many of the room's messages it has.
+    /// How many of the room's messages it has received.
     pub heard: u64,
 }
 
@@ -170,7 +170,7 @@ mod tests {
         assert!(other(Build { determinism: false, ..build() }).contains("off in the client"));
         assert!(
             refusal(b"foretick\x09\x00 whatever follows")
-                .contains("server has 1 and the client has 9")
+                .contains("server has 2 and the client has 9")
         );
         assert!(refusal(b"GET / HTTP/1.1").contains("does not speak"));
     }

@@ -7,10 +7,12 @@
 mod build;
 mod farewell;
 mod hello;
+pub mod keep_alive;
 
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+pub use foretick_shared_sim::game::{MAX_EVENT_BYTES, encode_event};
 use foretick_shared_sim::{PlayerId, Tick};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -22,9 +24,9 @@ use crate::record::{self, RecordError, SMALL};
 use crate::setup::SetupHash;
 
 /// The version of the wire format.
-pub const PROTOCOL: u16 = 1;
-/// The largest encoded event, in bytes.
-pub const MAX_EVENT_BYTES: usize = 8 << 10;
+pub const PROTOCOL: u16 = 2;
+/// The bytes of the length in front of each message.
+pub const PREFIX: usize = 4;
 /// The largest message to a server, in bytes.
 pub const MAX_TO_SERVER: usize = MAX_EVENT_BYTES + 64;
 /// The largest message to a client, in bytes.
@@ -95,8 +97,10 @@ pub enum ToServer {
     Ready,
     /// An encoded [`Game::Event`](foretick_shared_sim::Game::Event).
     Event(Vec<u8>),
-    /// A receipt: how many of the room's messages it has.
+    /// A receipt: how many of the room's messages it has used.
     Heard(u64),
+    /// It gives up its seat. This is counted and ordered like an event.
+    Leave,
 }
 
 /// A message from the server.
@@ -115,15 +119,15 @@ pub enum ToClient {
     Chunk(Vec<u8>),
     /// The client has its seat.
     Welcome(Welcome),
-    /// An encoded [`Game::Event`](foretick_shared_sim::Game::Event), and the tick that sent it.
-    Event(Tick, Vec<u8>),
+    /// A tick, and some of the encoded [`Game::Event`](foretick_shared_sim::Game::Event)s that it sent.
+    Events(Tick, Vec<Vec<u8>>),
     /// A packed [`Codebook`](crate::snapshot::Codebook), and its edition.
     Codebook(u8, Vec<u8>),
     /// Before the welcome: how to get the seat back, and for how many milliseconds it is kept.
     Ticket(Ticket, u32),
-    /// A receipt: how many of the client's events the room has.
+    /// A receipt: how many of the client's events the room has used.
     Heard(u64),
-    /// The client has its seat back, and the room has this many of its events.
+    /// The client has its seat back, and the room has received this many of its events.
     Resumed(u64),
 }
 
@@ -139,18 +143,4 @@ pub fn frame(message: &impl Serialize) -> Vec<u8> {
 /// If it is not exactly one `T`.
 pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, RecordError> {
     record::decode::<T, SMALL>(body)
-}
-
-/// Encodes a game's event.
-///
-/// # Errors
-/// If it does not serialise, or is larger than [`MAX_EVENT_BYTES`].
-pub fn encode_event(event: &impl Serialize) -> Result<Vec<u8>, RecordError> {
-    match record::encode(event)? {
-        bytes if bytes.len() <= MAX_EVENT_BYTES => Ok(bytes),
-        bytes => Err(RecordError(format!(
-            "an event of {} bytes is over the limit of {MAX_EVENT_BYTES}",
-            bytes.len()
-        ))),
-    }
 }

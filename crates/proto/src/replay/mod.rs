@@ -21,7 +21,7 @@ use crate::control::{Build, Pace};
 use crate::snapshot::Identity;
 
 /// The version of the file format.
-pub const FORMAT: u16 = 1;
+pub const FORMAT: u16 = 2;
 const MAGIC: &[u8; 16] = b"foretick replay\n";
 
 /// What a match began with.
@@ -53,10 +53,10 @@ impl Head {
     }
 }
 
-/// A client's joining, leaving or event.
+/// Something other than an input that reached the world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Arrival {
-    /// It joined, with its name and whether it only watches.
+    /// A client joined, with its name and whether it only watches.
     Join(PlayerId, String, bool),
     /// It left.
     Leave(PlayerId),
@@ -64,6 +64,10 @@ pub enum Arrival {
     Event(PlayerId, Vec<u8>),
     /// It started afresh and took its seat back.
     Rejoin(PlayerId),
+    /// This many bytes of events waited for it.
+    Backlog(PlayerId, u32),
+    /// The room closed. The tick ran no steps and no rules, and everyone left at its end.
+    Close,
 }
 
 /// One player's input in one tick.

@@ -1,9 +1,10 @@
 //! The datagram that the server sends to each client: a [`Header`], the client's own set exactly,
-//! and then the entities that it watches.
+//! the entities that it watches, and a bit that says whether any that is new to it had to wait.
 //!
 //! Everything is coded against earlier snapshots that the client has acked, and against nothing
 //! else, so each datagram decodes whatever became of those around it.
 
+mod choice;
 mod codebook;
 mod codes;
 mod exact;
@@ -14,6 +15,7 @@ mod sample;
 mod segment;
 mod trainer;
 
+pub use choice::{Choice, aged, youngest};
 pub use codebook::{Codebook, EDITION_BITS, EDITIONS};
 pub use exact::{ExactSet, Status};
 pub use header::{Echo, Header, MAX_ECHOES};

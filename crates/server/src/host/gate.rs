@@ -19,13 +19,16 @@ impl Origin {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+/// What to do with the first packet of a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
+    /// Start the handshake.
     Accept,
     /// Accept it in place of a connection from this origin.
     Evict(Origin),
     /// Have it prove its address first.
     Challenge,
+    /// Drop it. A real client will send it again.
     Ignore,
 }
 
@@ -88,7 +91,7 @@ impl Places {
         Self { most, taken: Arc::default() }
     }
 
-    /// Only the lobby's thread takes places.
+    /// Only admission takes places.
     pub fn take(&self) -> Result<Place, Farewell> {
         match Arc::strong_count(&self.taken) <= self.most {
             true => Ok(Place { _taken: self.taken.clone() }),

@@ -10,8 +10,7 @@ use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
 };
 
-use super::lock;
-use crate::RoomStats;
+use crate::{RoomStats, lock};
 
 const VALID: &str = "each metric has a valid name of its own";
 
@@ -85,8 +84,8 @@ fn count(counters: &IntCounterVec, farewell: &Farewell) {
     counters.with_label_values(&[known.map_or("other", |(_, label)| label)]).inc();
 }
 
-impl Metrics {
-    pub fn new() -> Self {
+impl Default for Metrics {
+    fn default() -> Self {
         let registry = registry();
         let histogram = |name, help, buckets: &[f64]| {
             add(
@@ -133,7 +132,9 @@ impl Metrics {
             registry,
         }
     }
+}
 
+impl Metrics {
     pub fn sample_link(&self, rtt: f64, loss: f64) {
         // A client has no round trip until its first ack.
         if rtt > 0.0 {
@@ -175,7 +176,11 @@ impl Metrics {
                 "Input packets too fast or too far from now.",
                 totals.inputs_dropped,
             ),
-            ("events_dropped", "Events from the rules that were too large.", totals.events_dropped),
+            (
+                "events_dropped",
+                "Events from the rules that were over a limit.",
+                totals.events_dropped,
+            ),
             ("snapshots", "Snapshots sent.", totals.snapshots),
             ("updates_deferred", "Updates that did not fit a snapshot.", totals.updates_deferred),
             ("sent_bytes", "Bytes of snapshots, without headers.", totals.bytes_sent),

@@ -1,6 +1,7 @@
 //! Trains the room's codebook, and publishes a new edition when that pays for its own bytes.
 
-use foretick_proto::control::{Pace, ToClient, frame};
+use foretick_proto::control::{Pace, ToClient};
+use foretick_proto::reliable::Message;
 use foretick_proto::snapshot::{Ages, Baselines, Codebook, EDITIONS, Trainer};
 use foretick_shared_sim::{Replicate, Rng};
 
@@ -25,8 +26,7 @@ pub struct Codebooks {
     /// The latest edition and the one before it, for clients that have not got the latest yet.
     editions: [Option<(u8, Codebook)>; 2],
     /// The message that carries the latest edition.
-    pub message: Option<Vec<u8>>,
-
+    pub message: Option<Message>,
     /// Ticks of training in all, and at the latest edition.
     trained: u64,
     published_at: u64,
@@ -41,7 +41,6 @@ impl Codebooks {
             built_in: Codebook::built_in(&history.layout),
             editions: [None, None],
             message: None,
-
             trained: 0,
             published_at: 0,
             moving: Vec::new(),
@@ -95,11 +94,14 @@ impl Codebooks {
         let saved = gain
             * RECORD_BYTES
             * (self.moving.len() as u64 * 2 * self.trained / u64::from(interval)) as f64;
-        if !due || gain < 0.02 || saved < self.message.as_ref().map_or(1000, Vec::len) as f64 {
+        if !due
+            || gain < 0.02
+            || saved < self.message.as_ref().map_or(1000, |last| last.len()) as f64
+        {
             return false;
         }
         let (number, codebook) = (number % (EDITIONS as u8 - 1) + 1, self.trainer.draft().clone());
-        self.message = Some(frame(&ToClient::Codebook(number, codebook.pack())));
+        self.message = Some(Message::new(&ToClient::Codebook(number, codebook.pack())));
         self.editions.swap(0, 1);
         self.editions[0] = Some((number, codebook));
         self.published_at = self.trained;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foretick_proto::bits::Malformed;
-use foretick_proto::control::Pace;
+use foretick_proto::control::{Pace, keep_alive};
 use foretick_proto::input_log::{
     InputLayout, InputLog, MAX_AHEAD, PackedInput, REPEATED, Resolved,
 };
@@ -29,6 +29,9 @@ pub struct InputBuffer {
     /// The packets still to come before ticks count as late, unless an input is used first. A client
     /// needs a round trip to find the clock, and one that never does should not look perfect.
     grace: u32,
+    /// The stand-ins since the last packet, and when that came. They count as late inputs when the
+    /// next comes, unless the client was out of reach.
+    uncounted: (u64, Duration),
     beat: Option<u16>,
     arrivals: [Option<Arrival>; MAX_ECHOES],
     /// Ticks from the newest snapshot that a packet acks to its newest input, smoothed.
@@ -41,6 +44,7 @@ impl InputBuffer {
             log: InputLog::new(pace),
             status: Status::default(),
             grace: pace.ticks(2000) as u32,
+            uncounted: Default::default(),
             beat: None,
             arrivals: [None; MAX_ECHOES],
             lag: None,
@@ -79,6 +83,11 @@ impl InputBuffer {
             self.lag = Some(self.lag.map_or(lag, |old| old + (lag - old) * LAG_GAIN));
         }
         self.note_arrival(header.beat, now);
+        let (stand_ins, since) = std::mem::replace(&mut self.uncounted, (0, now));
+        if now < since + keep_alive::SILENCE {
+            stats.player_ticks += stand_ins;
+            stats.stand_ins += stand_ins;
+        }
         Ok(header)
     }
 
@@ -111,8 +120,8 @@ impl InputBuffer {
         if self.grace == 0 {
             status.played = status.played.wrapping_add(1);
             status.stand_ins = status.stand_ins.wrapping_add(resolved.stand_in.into());
-            stats.player_ticks += 1;
-            stats.stand_ins += u64::from(resolved.stand_in);
+            stats.player_ticks += u64::from(!resolved.stand_in);
+            self.uncounted.0 += u64::from(resolved.stand_in);
         }
         resolved
     }

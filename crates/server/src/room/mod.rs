@@ -1,17 +1,17 @@
 //! One match: the only authority on what happens in it.
 //!
-//! A room reads no clock and owns no socket. Its driver hands it each datagram and message as it
+//! A room reads no clock and owns no socket. Its driver hands it each datagram and event as it
 //! arrives, calls [`Room::tick`] when [`Room::next_due`] has come, and delivers each [`Output`].
 //! Times are spans since any fixed moment.
 
 mod codebooks;
 mod delivery;
+mod events;
 mod history;
 mod input_buffer;
 mod interest;
 mod packer;
 mod rate_control;
-mod rate_limit;
 mod recording;
 mod records;
 mod rewind;
@@ -25,12 +25,13 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foretick_proto::control::{self, Farewell, Pace, Reason, ToClient, ToServer, Welcome};
+use foretick_proto::control::{Farewell, Pace, Reason, ToClient, Welcome};
 use foretick_proto::input_log::{InputLayout, Resolved};
-use foretick_proto::replay::{Head, RecordedTick};
+use foretick_proto::reliable::{Account, Message};
+use foretick_proto::replay::{Arrival, Head, RecordedTick};
 use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::game::{Command, Simulation, Turn};
-use foretick_shared_sim::{Audience, FixedStep, Game, PlayerId, World};
+use foretick_shared_sim::{FixedStep, Game, PlayerId, World};
 
 use self::codebooks::Codebooks;
 use self::history::History;
@@ -38,7 +39,7 @@ use self::interest::Interest;
 use self::recording::Recording;
 pub use self::recording::verify_replay;
 use self::rewind::Plan;
-use self::seat::{Seat, SnapshotBuffers, Source, sight};
+use self::seat::{Seat, SnapshotBuffers, Source};
 pub use self::settings::{RoomSettings, SettingsError};
 pub use self::stats::RoomStats;
 
@@ -54,8 +55,8 @@ const FETCHED_TOGETHER: usize = 8;
 pub enum Output<'a> {
     /// Send a datagram.
     Datagram(PlayerId, &'a [u8]),
-    /// Send a framed message on the reliable stream.
-    Message(PlayerId, &'a [u8]),
+    /// Send a reliable message.
+    Message(PlayerId, &'a Message),
 }
 
 /// A match and its clients.
@@ -73,6 +74,10 @@ pub struct Room<G: Game> {
     seats: Vec<Seat>,
     joined: u32,
     commands: Vec<Command<G::Event>>,
+    /// The bytes of clients' events among them.
+    taken: usize,
+    /// The rules' answers to all clients' events, until their recipients have them.
+    answers: Account,
     turns: Vec<Turn<G::Input>>,
     plan: Plan,
     recording: Option<Recording<G::State>>,
@@ -105,6 +110,8 @@ impl<G: Game> Room<G> {
             seats: Vec::new(),
             joined: 0,
             commands: Vec::new(),
+            taken: 0,
+            answers: Account::default(),
             turns: Vec::new(),
             plan: Plan::default(),
             recording: None,
@@ -117,6 +124,11 @@ impl<G: Game> Room<G> {
     /// The world after the latest tick.
     pub fn world(&self) -> &World<G> {
         self.simulation.world()
+    }
+
+    /// Its rates.
+    pub fn pace(&self) -> Pace {
+        self.pace
     }
 
     /// Whether the game's rules have ended the match.
@@ -193,7 +205,7 @@ impl<G: Game> Room<G> {
         if let Some(at) = find(&self.seats, player) {
             let spectator = self.seats[at].spectator;
             self.seats[at] = Seat::new(player, spectator, self.pace, now);
-            self.commands.push(Command::Rejoin(player));
+            self.commands.extend([Command::Backlog(player, 0), Command::Rejoin(player)]);
             self.welcome(player, spectator, out);
         }
     }
@@ -206,7 +218,7 @@ impl<G: Game> Room<G> {
             spectator,
             setup: Default::default(),
         };
-        out(Output::Message(player, &control::frame(&ToClient::Welcome(welcome))));
+        out(Output::Message(player, &Message::new(&ToClient::Welcome(welcome))));
         if let Some(codebook) = &self.codebooks.message {
             out(Output::Message(player, codebook));
         }
@@ -247,36 +259,6 @@ impl<G: Game> Room<G> {
         if let Some(acks) = header.acks {
             seat.delivery.ack(tick, acks, now);
         }
-        Ok(())
-    }
-
-    /// Takes the body of a message from the reliable stream.
-    ///
-    /// # Errors
-    /// If it is malformed or one too many. The driver should then end that client's connection.
-    pub fn receive_message(
-        &mut self,
-        player: PlayerId,
-        body: &[u8],
-        now: Duration,
-    ) -> Result<(), Farewell> {
-        let Some(seat) = find(&self.seats, player).map(|at| &mut self.seats[at]) else {
-            return Ok(());
-        };
-        if !seat.events.take(body.len() as f64 + 256.0, now) {
-            return Err(
-                Reason::Overflow.because("the client sent events faster than the server allows")
-            );
-        }
-        let malformed = |error| {
-            Reason::Malformed.because(format!("the client sent a malformed message: {error}"))
-        };
-        let ToServer::Event(event) = control::parse(body).map_err(malformed)? else {
-            return Err(
-                Reason::Malformed.because("the client sent a handshake message after joining")
-            );
-        };
-        self.commands.push(Command::Event(player, control::parse(&event).map_err(malformed)?));
         Ok(())
     }
 
@@ -326,6 +308,20 @@ impl<G: Game> Room<G> {
         Some(due)
     }
 
+    /// Runs the last tick, in which the rules get the events that are left and every player leaves.
+    /// Clients that still have a seat are sent its events.
+    pub fn close(&mut self, out: &mut dyn FnMut(Output<'_>)) {
+        self.stats.ticks += 1;
+        if let Some(recording) = &mut self.recording {
+            recording.begin::<G>(self.simulation.world().tick() + 1, &[], &self.commands);
+            recording.tick.arrivals.push(Arrival::Close);
+        }
+        self.simulation.close(self.commands.drain(..));
+        self.recording.iter_mut().for_each(|recording| recording.end(&self.simulation));
+        self.send_events(out);
+        self.seats.clear();
+    }
+
     /// Takes exactly one input from each player, however many it has sent.
     fn take_turns(&mut self) {
         let tick = self.world().tick() + 1;
@@ -338,31 +334,6 @@ impl<G: Game> Room<G> {
                 seat.input_buffer.lag.unwrap_or(0.0) + f64::from(tick - made_for);
             let pressed = self.layout.presses(&input);
             self.turns.push(Turn { player: seat.player, input: input.unpack(), made_for, pressed });
-        }
-    }
-
-    fn send_events(&mut self, out: &mut dyn FnMut(Output<'_>)) {
-        for (audience, event) in self.simulation.events() {
-            let message = match control::encode_event(event) {
-                Ok(bytes) => control::frame(&ToClient::Event(self.world().tick(), bytes)),
-                Err(error) => {
-                    tracing::error!("an event was not sent: {error}");
-                    self.stats.events_dropped += 1;
-                    continue;
-                }
-            };
-            let hears = |seat: &&Seat| match *audience {
-                Audience::Player(player) => seat.player == player,
-                Audience::Seeing(id) => self.history.slot_of(id).is_some_and(|slot| {
-                    seat.view.near.has(slot)
-                        && sight(&self.simulation, seat.player)(&self.history.tracks[slot as usize])
-                }),
-                _ => true,
-            };
-            self.seats
-                .iter()
-                .filter(hears)
-                .for_each(|seat| out(Output::Message(seat.player, &message)));
         }
     }
 

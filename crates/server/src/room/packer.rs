@@ -49,7 +49,7 @@ impl Packer {
     ) -> usize {
         let Recipient { view, acked, viewpoint, codebook, limit } = recipient;
         view.collect_needs(history, acked, can_see, &mut self.spare, &mut self.needs);
-        let (start, end) = (out.bits(), limit * 8);
+        let (start, end) = (out.bits(), limit * 8 - 1);
         let room = end.saturating_sub(start);
 
         if self.needs.len() * SMALLEST <= room {
@@ -62,6 +62,7 @@ impl Packer {
             });
             if out.bits() <= end {
                 view.sent_all(&self.needs);
+                out.flag(false);
                 return 0;
             }
         }
@@ -79,6 +80,9 @@ impl Packer {
             }
         }
         self.chosen.iter().for_each(|&(need, _)| view.sent(need));
+        let is_new = |need: &&Need| need.op == Op::Full;
+        let new_sent = self.chosen.iter().map(|(need, _)| need).filter(is_new).count();
+        out.flag(new_sent < self.needs.iter().filter(is_new).count());
         self.needs.len() - self.chosen.len()
     }
 

@@ -23,6 +23,8 @@ const MOST_QUEUED_PERIODS: u32 = 8;
 /// A client that has been silent for this long gets only a trickle.
 const SILENCE: Duration = Duration::from_secs(1);
 const SILENT_INTERVAL: Duration = Duration::from_millis(100);
+/// Bytes a second of reliable messages: the least, at first, and the most.
+const STREAM: [f64; 3] = [2e3, 128e3, 1.4e6];
 
 /// What has been seen in the period so far.
 #[derive(Default)]
@@ -57,13 +59,24 @@ pub struct RateControl {
     queued: u32,
     starved: u32,
     heard: Duration,
+    /// Bytes a second for the reliable stream, whether it has more to send than that, and whether
+    /// the link has ever been full while it had.
+    pub stream_rate: f64,
+    pub stream_waits: bool,
+    stream_filled: bool,
     offered: Duration,
     sent: Duration,
 }
 
 impl RateControl {
     pub fn new(now: Duration) -> Self {
-        Self { heard: now, offered: now, usual_share: 1.0, ..Self::default() }
+        Self {
+            heard: now,
+            offered: now,
+            usual_share: 1.0,
+            stream_rate: STREAM[1],
+            ..Self::default()
+        }
     }
 
     pub fn heard(&mut self, now: Duration) {
@@ -138,6 +151,8 @@ impl RateControl {
         self.queued = if queue > limit { self.queued + 1 } else { 0 };
         self.starved = if share < 0.45 { self.starved + 1 } else { 0 };
 
+        self.judge_stream(self.queued > 0 || self.starved > 1);
+
         // A queue grows, overflows or drains. A longer path just stays longer.
         let steady = rise.abs() < limit / 3.0 && (0.85..1.15).contains(&(share / self.usual_share));
         if self.stepped && self.queued > 1 && steady {
@@ -166,6 +181,19 @@ impl RateControl {
                 self.capacity = self.capacity.max(raised / 1.2);
                 (raised < 3.0 * sent).then_some(raised)
             });
+        }
+    }
+
+    /// A burst of events speeds up until it fills the link, and then gives way to the snapshots.
+    fn judge_stream(&mut self, is_full: bool) {
+        if self.stream_waits {
+            self.stream_filled |= is_full;
+            let factor = match (is_full, self.stream_filled) {
+                (true, _) => 0.6,
+                (false, true) => 1.1,
+                (false, false) => 2.0,
+            };
+            self.stream_rate = (self.stream_rate * factor).clamp(STREAM[0], STREAM[2]);
         }
     }
 }

@@ -67,6 +67,7 @@ impl<S: Replicate> Recording<S> {
             }
             Command::Leave(player) => Arrival::Leave(*player),
             Command::Rejoin(player) => Arrival::Rejoin(*player),
+            Command::Backlog(player, bytes) => Arrival::Backlog(*player, *bytes as u32),
             Command::Event(player, event) => {
                 Arrival::Event(*player, record::encode(event).unwrap_or_default())
             }
@@ -94,12 +95,8 @@ impl<S: Replicate> Recording<S> {
             }
         }
         outcome.removed.extend(before.map(Entity::id));
-        outcome.events.extend(
-            simulation
-                .events()
-                .iter()
-                .filter_map(|(to, event)| Some((to.clone(), control::encode_event(event).ok()?))),
-        );
+        let events = simulation.outbox().events.iter();
+        outcome.events.extend(events.map(|event| (event.to.clone(), event.bytes.clone())));
         self.tick.outcome = outcome;
         world.entities().clone_into(&mut self.before);
     }
@@ -141,6 +138,8 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
             }
             Arrival::Leave(player) => Some(Command::Leave(player)),
             Arrival::Rejoin(player) => Some(Command::Rejoin(player)),
+            Arrival::Backlog(player, bytes) => Some(Command::Backlog(player, bytes as usize)),
+            Arrival::Close => None,
             Arrival::Event(player, event) => {
                 Some(Command::Event(player, control::parse(&event).ok()?))
             }
@@ -154,12 +153,12 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
             plan.draw(&history, pace, drawn);
             (receipt, plan.muzzle())
         };
-        simulation.advance(
-            &recorded.turns.iter().map(turn).collect::<Vec<_>>(),
-            commands,
-            &mut rewind,
-            &mut |_| {},
-        );
+        if recorded.arrivals.last() == Some(&Arrival::Close) {
+            simulation.close(commands);
+        } else {
+            let turns: Vec<_> = recorded.turns.iter().map(turn).collect();
+            simulation.advance(&turns, commands, &mut rewind, &mut |_| {});
+        }
         history.record(simulation.world().entities());
         recording.end(&simulation);
         if recording.tick.outcome != recorded.outcome {

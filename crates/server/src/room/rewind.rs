@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foretick_proto::control::Pace;
 use foretick_proto::input_log::Claim;
-use foretick_proto::snapshot::{Segments, Status, WINDOW, draw};
+use foretick_proto::snapshot::{Choice, Segments, Status, WINDOW, aged, draw};
 use foretick_shared_sim::game::Muzzle;
 use foretick_shared_sim::glam::IVec3;
 use foretick_shared_sim::replicate::{MAX_LANES, unpack_from};
@@ -38,11 +38,6 @@ pub struct ViewClaim {
     pub delay: f64,
     /// The age of the last claim, for an input that turns out to shoot but has none.
     usual_age: Option<i32>,
-}
-
-/// The bits of the ages from `from` up.
-fn aged(from: i32) -> u128 {
-    u128::MAX.checked_shl(from.max(0) as u32).unwrap_or(0)
 }
 
 impl Plan {
@@ -79,12 +74,11 @@ impl Plan {
         if receipt.clamped() {
             self.age = ((receipt.allowed.as_secs_f64() / pace.dt() - 1.0) * 256.0).max(0.0) as i32;
         }
-        let before = aged((self.age + 255) >> 8);
         // A client that goes without lag compensation names no two snapshots.
         let named = |claim: &Claim| !receipt.clamped() && claim.between[0] != claim.between[1];
-        let had = view_claim.claim.filter(named).map(|claim| {
-            let [from, to] = claim.between.map(age_of);
-            seat.delivery.acked & aged(age_of(claim.newest)) & (aged(from) | !aged(to + 1))
+        let claimed = view_claim.claim.filter(named).map(|claim| {
+            let choice = Choice::of(claim, |at| age_of(at).into());
+            Choice { had: choice.had & seat.delivery.acked, ..choice }
         });
 
         self.picks.clear();
@@ -95,17 +89,16 @@ impl Plan {
             let [shown, gone] =
                 [known.shown, known.gone].map(|mask| mask.checked_shl(since).unwrap_or(0));
             // For a moment that the client did not name, the true history stands in.
-            let (shown, gone) = match had {
-                Some(had) => (shown & had, gone & had),
-                None => (if known.drawn { u128::MAX } else { 0 }, 0),
+            let (choice, shown, gone) = match claimed {
+                Some(choice) => (choice, shown, gone & choice.had),
+                None => {
+                    let past = aged(((self.age + 255) >> 8).into());
+                    (Choice { had: u128::MAX, past }, if known.drawn { u128::MAX } else { 0 }, 0)
+                }
             };
-            let first = |mask: u128| (mask != 0).then(|| mask.trailing_zeros() as u8);
-            let (past, ahead) = ((shown | gone) & before, (shown | gone) & !before);
-            let Some(latest) = first(past).or(known.rested.then_some(oldest)) else { continue };
-            let other = ahead
-                .checked_ilog2()
-                .map(|age| age as u8)
-                .or(first(past & aged(i32::from(latest) + 1)));
+            let (latest, other) = choice.pick(shown | gone);
+            let [latest, other] = [latest, other].map(|age| age.map(|age| age as u8));
+            let Some(latest) = latest.or(known.rested.then_some(oldest)) else { continue };
             let is_shown = |age: &u8| gone >> age & 1 == 0;
             if is_shown(&latest) {
                 self.picks.push((known.slot, latest, other.filter(is_shown)));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use foretick_proto::bits::BitWriter;
 use foretick_proto::control::Pace;
+use foretick_proto::reliable::Account;
 use foretick_proto::snapshot::{ExactSet, Header};
 use foretick_shared_sim::game::Simulation;
 use foretick_shared_sim::{Game, PlayerId, Tick};
@@ -14,9 +15,9 @@ use super::history::{History, Track};
 use super::input_buffer::InputBuffer;
 use super::interest::{Interest, REFRESH, Viewpoint};
 use super::packer::{Packer, Recipient};
-use super::rate_limit::RateLimit;
 use super::rewind::ViewClaim;
 use super::view::View;
+use crate::rate_limit::RateLimit;
 
 /// Datagrams from a client: four a tick, and a burst such as a stall leaves behind.
 const DATAGRAMS: (f64, f64) = (4.0, 512.0);
@@ -35,6 +36,10 @@ pub struct Seat {
     pub edition: u8,
     pub datagrams: RateLimit,
     pub events: RateLimit,
+    /// The rules' answers to its events, until all their recipients have them.
+    pub answers: Account,
+    /// Its backlog, as the world was last told.
+    pub backlog: usize,
     viewpoint: Viewpoint,
     /// The size of the last snapshot up to its entities, in bytes.
     own_bytes: usize,
@@ -97,6 +102,8 @@ impl Seat {
                 now,
             ),
             events: RateLimit::new(EVENT_BYTES.0, EVENT_BYTES.1, now),
+            answers: Account::default(),
+            backlog: 0,
             viewpoint: if spectator { Viewpoint::Everywhere } else { Viewpoint::Nowhere },
             own_bytes: 0,
             whole_bytes: usize::MAX,

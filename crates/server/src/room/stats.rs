@@ -24,7 +24,7 @@ counts! {
     ticks,
     /// Ticks whose snapshots were left out because the room was behind.
     ticks_shed,
-    /// Ticks run for players, from each one's first input on.
+    /// Ticks run for players, from each one's first input on, and not while it is out of reach.
     player_ticks,
     /// Those of them that ran with a stand-in input.
     stand_ins,
@@ -32,7 +32,7 @@ counts! {
     inputs_dropped,
     /// Inputs that had a value out of range.
     inputs_clamped,
-    /// Events that the rules sent and nobody got, since they were too large or did not serialise.
+    /// Events that the rules sent and nobody got, since they were over a limit or did not serialise.
     events_dropped,
     /// Snapshots sent.
     snapshots,

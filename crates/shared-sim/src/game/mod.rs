@@ -2,6 +2,7 @@
 
 mod bot;
 mod entity;
+mod outbox;
 mod scene;
 mod simulation;
 mod step;
@@ -14,10 +15,11 @@ use serde::de::DeserializeOwned;
 
 pub use bot::Bot;
 pub use entity::{Entity, EntityId, PlayerId};
+pub use outbox::{Audience, MAX_EVENT_BYTES, Outbox, SendError, SentEvent, encode_event};
 pub use scene::{Hit, Ray, Receipt, Scene, Shot};
 pub use simulation::{Command, Muzzle, Rewind, Simulation, Turn};
 pub use step::{MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
-pub use world::{Audience, MAX_ENTITIES, World};
+pub use world::{MAX_ENTITIES, World};
 
 use crate::Replicate;
 use crate::replicate::Struct;
@@ -71,6 +73,9 @@ pub trait Game: Sized + Send + Sync + 'static {
     fn rejoin(&self, _world: &mut World<Self>, _player: PlayerId) {}
 
     /// A player is about to leave. Its own entities are removed afterwards.
+    ///
+    /// Every [`Game::join`] gets exactly one, after that player's events, however its seat or the
+    /// room ends. Only a panic skips it.
     fn leave(&self, _world: &mut World<Self>, _player: PlayerId) {}
 
     /// A client has sent an event. Nothing about it has been checked but its size and rate.

@@ -9,7 +9,7 @@ use super::entity::search;
 use super::step::fits;
 use super::world::Seat;
 use super::{
-    Audience, Entity, EntityId, Game, Outsiders, PlayerId, Ray, Receipt, Scene, Set, Shot, Stepper,
+    Entity, EntityId, Game, Outbox, Outsiders, PlayerId, Ray, Receipt, Scene, Set, Shot, Stepper,
     World,
 };
 use crate::grid::Grid;
@@ -38,6 +38,8 @@ pub enum Command<E> {
     Event(PlayerId, E),
     /// A client that has started afresh takes over its player's seat.
     Rejoin(PlayerId),
+    /// This many bytes of events now wait for a client.
+    Backlog(PlayerId, usize),
 }
 
 /// A player's input for one tick.
@@ -139,8 +141,8 @@ impl<G: Game> Simulation<G> {
     }
 
     /// The events that the latest tick sent.
-    pub fn events(&self) -> &[(Audience, G::Event)] {
-        &self.world.events
+    pub fn outbox(&self) -> &Outbox {
+        &self.world.outbox
     }
 
     /// Whether the rules have ended the match.
@@ -156,10 +158,7 @@ impl<G: Game> Simulation<G> {
         rewind: Rewind<'_, G::State>,
         extra: &mut dyn FnMut(&mut World<G>),
     ) {
-        self.world.tick = self.world.tick + 1;
-        self.world.effects.clear();
-        self.world.shots.clear();
-        self.world.events.clear();
+        self.begin_tick();
         self.step_sets(turns, rewind);
         if let Some((id, state)) = self.stepper.not_a_number.take() {
             self.world.note_not_a_number(id, &state);
@@ -170,6 +169,24 @@ impl<G: Game> Simulation<G> {
         extra(&mut self.world);
         self.world.snap();
         self.note_interference();
+    }
+
+    /// Runs a room's last tick, which has no steps and no rules: the commands that are left, and then
+    /// every player's leaving.
+    pub fn close(&mut self, commands: impl Iterator<Item = Command<G::Event>>) {
+        self.begin_tick();
+        commands.for_each(|command| self.obey(command));
+        while let Some(&player) = self.world.seats.keys().next() {
+            self.obey(Command::Leave(player));
+        }
+        self.world.snap();
+    }
+
+    fn begin_tick(&mut self) {
+        self.world.tick = self.world.tick + 1;
+        self.world.effects.clear();
+        self.world.shots.clear();
+        self.world.outbox.clear();
     }
 
     fn step_sets(&mut self, turns: &[Turn<G::Input>], rewind: Rewind<'_, G::State>) {
@@ -254,6 +271,7 @@ impl<G: Game> Simulation<G> {
                     members: Vec::new(),
                     receipt: None,
                     scene: Scene::default(),
+                    backlog: 0,
                 };
                 world.seats.insert(player, seat);
                 self.predictions.insert(player, Prediction { set: Set::default(), touched: false });
@@ -275,7 +293,12 @@ impl<G: Game> Simulation<G> {
                 self.predictions.remove(&player);
             }
             Command::Event(player, event) if world.seats.contains_key(&player) => {
-                game.event(world, player, event)
+                world.outbox.cause = Some(player);
+                game.event(world, player, event);
+                world.outbox.cause = None;
+            }
+            Command::Backlog(player, bytes) => {
+                world.seats.entry(player).and_modify(|seat| seat.backlog = bytes);
             }
             Command::Rejoin(player)
                 if world.seats.get(&player).is_some_and(|seat| !seat.spectator) =>

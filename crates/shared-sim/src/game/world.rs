@@ -1,30 +1,22 @@
 //! The server's world, as a game's rules see it.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use glam::DVec3;
 
 use super::entity::search;
 use super::step::{fits, has_nan};
-use super::{Entity, EntityId, Game, PlayerId, Receipt, Scene, Shot};
+use super::{
+    Audience, Entity, EntityId, Game, Outbox, PlayerId, Receipt, Scene, SendError, Shot,
+    encode_event,
+};
 use crate::{Replicate, Rng, Tick};
 
 /// The most entities in one world.
 pub const MAX_ENTITIES: usize = 1 << 16;
-/// The most events that the rules send in one tick.
-const MAX_EVENTS: usize = 1 << 14;
-
-/// Who gets an event.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub enum Audience {
-    /// Every player and spectator.
-    All,
-    /// One of them.
-    Player(PlayerId),
-    /// Those who can see this entity, or could until it was removed in this tick.
-    Seeing(EntityId),
-}
+/// An event is refused if everyone who could get it already has this many bytes waiting.
+const MOST_BACKLOG: usize = 16 << 20;
 
 pub(super) struct Seat<G: Game> {
     pub name: String,
@@ -34,6 +26,7 @@ pub(super) struct Seat<G: Game> {
     /// What it drew when it made this tick's input, if the input says so.
     pub receipt: Option<Receipt>,
     pub scene: Scene<G::State>,
+    pub backlog: usize,
 }
 
 /// Every entity and player in a room. Only the server has it.
@@ -52,7 +45,8 @@ pub struct World<G: Game> {
     pub(super) unsnapped: Option<Vec<EntityId>>,
     pub(super) effects: Vec<(EntityId, G::Effect)>,
     pub(super) shots: Vec<Shot>,
-    pub(super) events: Vec<(Audience, G::Event)>,
+    pub(super) outbox: Outbox,
+    events: PhantomData<G::Event>,
     pub(super) spawned: u32,
     pub(super) ended: bool,
     room: String,
@@ -72,7 +66,8 @@ impl<G: Game> World<G> {
             unsnapped: Some(Vec::new()),
             effects: Vec::new(),
             shots: Vec::new(),
-            events: Vec::new(),
+            outbox: Outbox::default(),
+            events: PhantomData,
             spawned: 0,
             ended: false,
             room: room.into(),
@@ -248,14 +243,39 @@ impl<G: Game> World<G> {
         Some((&seat.scene, seat.receipt?))
     }
 
-    /// Sends an event, reliably and in order, stamped with this tick.
+    /// Sends an event, reliably and in order, stamped with this tick. If [`World::try_send`] would
+    /// refuse it, the server logs why and counts it.
     pub fn send(&mut self, to: Audience, event: G::Event) {
-        if self.events.len() < MAX_EVENTS {
-            self.events.push((to, event));
+        if let Err(error) = self.try_send(to, &event) {
+            let before = self.outbox.dropped.take().map_or(0, |(count, _)| count);
+            self.outbox.dropped = Some((before + 1, error));
         }
     }
 
-    /// Ends the match after this tick. The room closes, and its clients are told.
+    /// Sends an event, or says why not. A burst is paced to each client's link.
+    ///
+    /// # Errors
+    /// If the event is over 8 KiB, if this tick would send a client over 4 MiB, or if everyone who
+    /// could get it has a [backlog](World::backlog) of 16 MiB.
+    pub fn try_send(&mut self, to: Audience, event: &G::Event) -> Result<(), SendError> {
+        let is_behind = |seat: &Seat<G>| seat.backlog >= MOST_BACKLOG;
+        let all_behind = match to {
+            Audience::Player(player) => self.seats.get(&player).is_some_and(is_behind),
+            _ => !self.seats.is_empty() && self.seats.values().all(is_behind),
+        };
+        if all_behind {
+            return Err(SendError::new("16 MiB of events are already waiting"));
+        }
+        self.outbox.push(to, encode_event(event)?)
+    }
+
+    /// The bytes of events from earlier ticks that a client has yet to take, rounded down to 16 KiB.
+    /// Past 32 MiB it loses its seat.
+    pub fn backlog(&self, player: PlayerId) -> usize {
+        self.seats.get(&player).map_or(0, |seat| seat.backlog)
+    }
+
+    /// Ends the match after this tick. Every player then leaves, and the clients are told.
     pub fn end_match(&mut self) {
         self.ended = true;
     }

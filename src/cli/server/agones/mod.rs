@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use self::sidecar::Sidecar;
-use super::signals::Signals;
 use super::{GLANCE, SECOND};
 use crate::Server;
 use crate::cli::flags::parse_seconds;
+use crate::cli::signals::Signals;
 use crate::cli::{WrongCall, wrong_call};
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
