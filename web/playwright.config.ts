@@ -1,8 +1,5 @@
-import { existsSync } from "node:fs";
-import path from "node:path";
 import { defineConfig } from "@playwright/test";
-
-const candidates = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, "chromium"));
+import { findProgram } from "./tests/programs.js";
 
 export default defineConfig({
   testDir: "tests",
@@ -15,7 +12,7 @@ export default defineConfig({
   use: {
     viewport: { width: 960, height: 640 },
     launchOptions: {
-      executablePath: process.env.CHROMIUM ?? candidates.find((file) => existsSync(file)),
+      executablePath: findProgram("chromium"),
       args: ["--enable-unsafe-swiftshader", "--use-angle=swiftshader"],
     },
   },

@@ -193,7 +193,7 @@ fn play_as<G: Game>(
     let address = &crowd[0].address;
     anyhow::ensure!(
         summary.connected == count,
-        "a bot was lost: the server at {address} is out of reach"
+        "a bot was lost: the server at {address} is silent, or does not hear it"
     );
     desyncs.check()
 }

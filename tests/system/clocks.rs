@@ -185,7 +185,7 @@ fn clients_follow_a_slow_server_and_the_lead_stays_bounded() {
 #[test]
 fn a_drifting_clock_costs_next_to_nothing() {
     for speed in [0.999, 1.001] {
-        let mut lab = settled(net("cable"), 4);
+        let mut lab = settled(net("cable"), 12);
         lab.players().for_each(|player| lab.set_speed(Some(player), speed));
         let got = measure(&mut lab, 200.0);
         assert!(got.input_delay_ms < 23.0 && got.view_delay_ms < 38.0, "{got:?}");

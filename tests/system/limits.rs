@@ -117,10 +117,7 @@ fn a_client_refuses_what_no_server_should_send() {
         (vec![0xFF; 64], "over the limit"),
         (vec![2, 0, 0, 0, 0xFF, 0xFF], "malformed"),
         (offer(u32::MAX), "level has 4294967295 bytes"),
-        (
-            [offer(3), control::frame(&ToClient::Chunk(vec![1, 2, 3]))].concat(),
-            "does not match its hash",
-        ),
+        ([offer(3), control::frame(&ToClient::Chunk(vec![1, 2, 3]))].concat(), "out of turn"),
         (control::frame(&ToClient::Resumed(0)), "out of turn"),
         (
             control::frame(&ToClient::Closed(Reason::Full.because("a\x1b[2J\nb"))),

@@ -2,12 +2,19 @@
 
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { expect, test as base } from "@playwright/test";
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 const BUILT = path.resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug");
+
+/** A browser on the PATH, or the one that a variable such as CHROMIUM or FIREFOX_ESR names. */
+export function findProgram(name: string): string | undefined {
+  const candidates = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, name));
+  return process.env[name.toUpperCase().replace("-", "_")] ?? candidates.find((file) => existsSync(file));
+}
 
 /** The line with which a server or a demo says where it is. */
 export interface Ready {

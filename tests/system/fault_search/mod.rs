@@ -32,9 +32,11 @@ fn run(seed: u64) {
     });
     // What was sent before the healing may be on its way for another two seconds.
     search.lab.run(seconds(5.0));
-    let playing = measure(&mut search.lab, 2.0);
+    let before = totals(&mut search);
+    search.lab.run(seconds(2.0));
+    let playing = (totals(&mut search) - before).figures();
     assert!(
-        playing.clients.late_percent < 5.0 && playing.clients.starved_percent < 10.0,
+        playing.late_percent < 5.0 && playing.starved_percent < 10.0,
         "control did not return: {playing:?}"
     );
     search.calm.set(true);
@@ -61,6 +63,12 @@ fn run(seed: u64) {
     let entries = search.journal.entries();
     assert_eq!(search.lab.server_stats().rooms, 0);
     search.members.iter().for_each(|member| assert_once_and_in_order(member, &entries));
+}
+
+fn totals(search: &mut Search) -> ClientStats {
+    let mut sum = ClientStats::default();
+    search.each(|lab, member| sum = sum + lab.client(member.player).unwrap().stats());
+    sum
 }
 
 /// The echoes that a room's rules have got, and so have sent to everyone.

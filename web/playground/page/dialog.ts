@@ -1,4 +1,4 @@
-/** The message that covers the renderer when there is nothing to play. */
+/** The message that covers the view when there is nothing to play. */
 
 import { Farewell, messageOf, type Reason } from "foretick";
 import { find, write } from "./dom.js";

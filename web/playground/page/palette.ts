@@ -1,4 +1,4 @@
-/** The colours that the renderer and the panels share. The style sheet has the first six too. */
+/** The colours that the 3D view and the panels share. The style sheet has the first six too. */
 
 export const ACCENT = "#ff7a3d";
 export const GHOST = "#4fd8ff";

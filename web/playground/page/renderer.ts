@@ -56,7 +56,7 @@ function lacksGraphicsCard(): boolean {
 }
 
 /**
- * Takes an object off the renderer, and frees its geometry. Its materials are left to the garbage
+ * Takes an object out of the scene, and frees its geometry. Its materials are left to the garbage
  * collector: disposing of the last of a kind deletes its shader, and compiling that again is a hitch.
  */
 export function discard(object: three.Object3D): void {

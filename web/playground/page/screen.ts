@@ -14,7 +14,7 @@ export interface Shell {
 export interface Screen {
   /** What the latest frame showed. */
   readonly entities: readonly Entity[];
-  /** Sets the renderer for a frame, this many seconds after the last. */
+  /** Prepares a frame, this many seconds after the last. */
   frame(seconds: number): void;
   close(): void;
 }

@@ -26,7 +26,7 @@ export interface Frame {
   seconds: number;
 }
 
-/** A match on the renderer: its level, a model for each entity, and the camera that follows one player. */
+/** A match as it is drawn: its level, a model for each entity, and the camera that follows one player. */
 export class World extends three.Group {
   readonly flashes = new Flashes();
   readonly #renderer: Renderer;

@@ -141,9 +141,10 @@ fn a_server_that_says_it_hears_nothing_is_dialled_again() {
     let mut client = Fixture::seated(addresses(1));
     for quarter in 3..12 {
         client.run(f64::from(quarter) / 4.0);
-        assert_eq!(client.dials.is_empty(), client.now <= 2 * SECOND, "{:?}", client.now);
+        assert!(client.dials.is_empty() || client.now > 2 * SECOND);
         client.connection.receive_datagram(DialId(0), &keep_alive::encode(client.now), client.now);
     }
+    assert!(client.dials.len() == 1 && client.connection.is_reconnecting());
 }
 
 #[test]
@@ -196,4 +197,14 @@ fn leaving_follows_the_last_event_and_waits_for_the_servers_answer() {
     assert_eq!((client.reason(), client.connection.is_finished()), (Some(Reason::Left), false));
     client.hear(0, ToClient::Closed(left()));
     assert_eq!((client.connection.is_finished(), client.closed), (true, vec![0]));
+}
+
+#[test]
+fn a_level_that_does_not_match_its_hash_is_refused() {
+    let mut client = Fixture::new(addresses(1));
+    client.open(0);
+    client.hear(0, ToClient::Offer { hash: [1; 32], size: 3 });
+    client.connection.loaded(Ok(None), client.now);
+    client.hear(0, ToClient::Chunk(vec![1, 2, 3]));
+    assert!(client.connection.farewell().unwrap().to_string().contains("does not match its hash"));
 }
