@@ -19,3 +19,15 @@ fn server() {
         unruly::serve();
     }
 }
+
+#[test]
+#[ignore = "it is the `lab` command of a game that another test starts"]
+fn lab() {
+    unruly::run();
+}
+
+#[test]
+#[ignore = "it is the `demo` command of a game that another test starts"]
+fn demo() {
+    unruly::run();
+}

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Far longer than anything takes, so that only a hang reaches it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn foretick(args: &str) -> Command {
     command(env!("CARGO_BIN_EXE_foretick"), args)
@@ -70,7 +70,7 @@ pub fn fails(command: &mut Command, code: i32, cause: &str) -> String {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < TIMEOUT, "gave up waiting until {what}");
         thread::sleep(Duration::from_millis(20));
     }
 }
@@ -106,7 +106,7 @@ impl Running {
         });
         let mut running =
             Self { child, first: Value::Null, lines, log: Arc::default(), log_reader: None };
-        running.first = running.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+        running.first = running.lines.recv_timeout(TIMEOUT).unwrap_or_else(|_| {
             running.child.kill().ok();
             running.read_log();
             panic!("{command:?} said nothing: {}", running.finish().1)
@@ -130,7 +130,7 @@ impl Running {
     /// The next line with this event.
     #[track_caller]
     pub fn next(&self, event: &str) -> Value {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         let next =
             || self.lines.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok();
         let line = std::iter::from_fn(next).find(|line| line["event"] == event);

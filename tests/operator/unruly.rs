@@ -1,6 +1,8 @@
-//! A game with a flag of its own, whose rules log, panic or hang when a player says so.
+//! A game with a flag of its own, whose rules log, panic or hang when a player says so, and whose
+//! step is not repeatable.
 
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use foretick::cli::clap::{self, Args};
@@ -38,7 +40,12 @@ impl Game for Unruly {
         Ok(Self)
     }
 
-    fn step(&self, _: &mut [Entity<Lamp>], _: &mut Step<Self>) {}
+    fn step(&self, lamps: &mut [Entity<Lamp>], _: &mut Step<Self>) {
+        static CALLS: AtomicU32 = AtomicU32::new(0);
+        for lamp in lamps {
+            lamp.state.on = CALLS.fetch_add(1, Ordering::Relaxed).is_multiple_of(7);
+        }
+    }
 
     fn join(&self, world: &mut World<Self>, player: PlayerId) {
         world.spawn_for(player, Lamp::default());
@@ -58,7 +65,7 @@ impl Game for Unruly {
 
 #[derive(Args)]
 struct Flags {
-    #[arg(long)]
+    #[arg(long, default_value = "none")]
     motto: String,
     // The test runner's.
     #[arg(long)]
@@ -75,6 +82,12 @@ pub fn serve() {
     assert_eq!(code, std::process::ExitCode::SUCCESS);
 }
 
+/// Runs the command that the test runner took for a test's name, and exits as it does.
+pub fn run() {
+    let passed = cli::run_with::<Unruly, Flags>(|_| Ok(())) == std::process::ExitCode::SUCCESS;
+    std::process::exit(if passed { 0 } else { 1 });
+}
+
 /// Its server, which takes further settings as variables.
 pub fn server() -> Command {
     let mut server = command(std::env::current_exe().unwrap(), "server --exact --ignored");
@@ -82,7 +95,6 @@ pub fn server() -> Command {
         ("FORETICK_LISTEN", "127.0.0.1:0"),
         ("FORETICK_METRICS", "127.0.0.1:0"),
         ("FORETICK_JSON", "true"),
-        ("FORETICK_MOTTO", "none"),
     ]);
     server
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::process::{Running, bots, folder, foretick, server};
+use crate::process::{Running, bots, command, folder, foretick, server};
 
 /// The summary and the reason of a lab that must fail, and its report.
 fn failed_lab(args: &str, trace: &str) -> (Value, String, String) {
@@ -77,4 +77,22 @@ fn a_crashed_client_is_logged_long_before_its_seat_ends() {
     drop(Running::start(&mut bots(&host, "--count 1 --seconds 3600")));
     host.logs("player 1 is out of reach");
     assert!(host.next("second")["players"] == 1 && !host.log().contains("left"));
+}
+
+#[test]
+fn a_desync_fails_the_lab_and_the_demo_after_their_summaries() {
+    for name in ["lab", "demo"] {
+        let (folder, program) = (folder(&[]), std::env::current_exe().unwrap());
+        let output = command(program, &format!("{name} --exact --ignored"))
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        let [summary, reason] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        assert!(
+            summary.contains("starved frames") && reason.contains("error: desyncs"),
+            "{summary}{reason}"
+        );
+        assert_eq!(output.status.code(), Some(1));
+    }
 }

@@ -6,6 +6,8 @@ use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 
+use crate::middlebox::{Blocked, Middlebox};
+
 const FORETICK: &str = env!("CARGO_BIN_EXE_foretick");
 const SERVER: &str = env!("CARGO_BIN_EXE_foretick-server");
 const BOTS: &str = env!("CARGO_BIN_EXE_foretick-bots");
@@ -116,6 +118,29 @@ fn bots_whose_server_is_killed_fail_with_the_reason() {
             && String::from_utf8_lossy(&output.stderr).contains("silent"),
         "{output:?}"
     );
+}
+
+#[test]
+fn bots_whose_uplink_is_dead_sum_up_and_fail() {
+    let server = Running::start(&["--grace", "120"]);
+    let router = Middlebox::to(server.address.parse().unwrap());
+    let mut command = Command::new(BOTS);
+    command.args([
+        "--connect",
+        &router.address.to_string(),
+        "--count",
+        "1",
+        "--seconds",
+        "8",
+        "--json",
+    ]);
+    let mut bots = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(bots.stdout.take().unwrap()).lines();
+    lines.next();
+    router.block(Blocked::Upstream, Blocked::Upstream);
+    let summary: Value = serde_json::from_str(&lines.last().unwrap().unwrap()).unwrap();
+    assert!(summary["event"] == "summary" && summary["connected"] == 0, "{summary}");
+    assert_eq!(bots.wait().unwrap().code(), Some(1));
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub struct Brain {
     /// The yaw and the pitch that it is turning to.
     heading: Vec2,
     /// Seconds until it makes up its mind again, and until it may fire.
-    patience: f32,
+    until_next_choice: f32,
     trigger: f32,
     /// Seconds until it looks at its target again.
     glance: f32,
@@ -54,8 +54,8 @@ impl Brain {
     pub(crate) fn think(&mut self, arena: &Arena, bot: &mut Bot<Arena>) -> Input {
         let Some(Thing::Fighter(me)) = bot.me() else { return Input::default() };
         let (dt, armed) = (bot.dt, arena.setup.mode == Mode::Arena && me.health > 0);
-        (self.patience, self.trigger) = (self.patience - dt, self.trigger - dt);
-        if self.patience <= 0.0 {
+        (self.until_next_choice, self.trigger) = (self.until_next_choice - dt, self.trigger - dt);
+        if self.until_next_choice <= 0.0 {
             self.decide(bot.rng);
             self.glance = 0.0;
             self.target =
@@ -109,7 +109,7 @@ impl Brain {
     }
 
     fn decide(&mut self, rng: &mut Rng) {
-        self.patience = rng.between(0.2, 1.2);
+        self.until_next_choice = rng.between(0.2, 1.2);
         self.heading = Vec2::new(rng.between(-180.0, 180.0), rng.between(-15.0, 15.0));
         let strafe = if rng.chance(0.3) { 1f32.copysign(rng.between(-1.0, 1.0)) } else { 0.0 };
         self.held.movement = Vec2::new(strafe, 1.0);

@@ -13,6 +13,7 @@ pub struct EffectId(pub(crate) u64);
 
 /// Something that has happened on a client.
 #[non_exhaustive]
+#[doc(alias = "ClientEvent", alias = "notification")]
 pub enum Notice<G: Game> {
     /// An event from the server.
     #[non_exhaustive]

@@ -29,6 +29,7 @@ pub struct ClientSettings {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
+#[doc(alias = "prediction", alias = "interpolation", alias = "reconciliation")]
 pub struct Techniques {
     /// Off, the player's own entities, effects and shots show only once the server has run them.
     pub prediction: bool,

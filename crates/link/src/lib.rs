@@ -20,6 +20,7 @@ const QUEUE: Duration = Duration::from_millis(300);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[doc(alias = "LinkConditioner", alias = "NetworkConditions")]
 pub struct Link {
     /// The round trip, in milliseconds. A packet takes half of it.
     pub rtt_ms: f64,

@@ -141,7 +141,7 @@ struct Yard {
     hash: Hash,
     platforms: [(Platform, PlatformState); 2],
     bodies: [(BodySettings, BodyState); 3],
-    pilot: DroneInput,
+    drone_input: DroneInput,
     players: [(PlayerInput, PlayerState); PLAYERS as usize],
     solids: Vec<Solid>,
     pushes: Vec<Push>,
@@ -170,7 +170,7 @@ impl Yard {
             input.movement = Vec2::new(rng.between(-0.3, 0.3), rng.between(0.0, 1.5));
             (input.run, input.crouch) = (rng.chance(0.5), rng.chance(0.2));
         }
-        self.pilot = DroneInput {
+        self.drone_input = DroneInput {
             thrust: any_vector(rng, 0.5),
             turn: any_vector(rng, 1.0),
             hover: rng.chance(0.3),
@@ -211,7 +211,7 @@ impl Yard {
                 ),
                 _ => step_drone(
                     state,
-                    &self.pilot,
+                    &self.drone_input,
                     &changed!(DroneSettings::default(), body = *body),
                     &around,
                     dt,
@@ -288,7 +288,7 @@ pub fn hash() -> u64 {
         hash: Hash(0xcbf2_9ce4_8422_2325),
         platforms: platforms().map(|platform| (platform, PlatformState::default())),
         bodies: body_settings().map(|settings| (settings, BodyState::default())),
-        pilot: DroneInput::default(),
+        drone_input: DroneInput::default(),
         players: Default::default(),
         solids: Vec::new(),
         pushes: Vec::new(),

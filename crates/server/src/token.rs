@@ -27,6 +27,7 @@ const ED25519_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00
 /// What a valid token grants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias = "claims")]
 pub struct Pass {
     /// The claim `sub`: 1 to 64 characters of plain text.
     pub player: String,

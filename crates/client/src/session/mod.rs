@@ -54,6 +54,7 @@ const ENTITY_WAIT_MS: u32 = 1000;
 /// What a client keeps in hand against the link's faults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[doc(alias = "JitterBuffer")]
 pub struct Buffers {
     /// The usual round trip.
     pub round_trip: Duration,

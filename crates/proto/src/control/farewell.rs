@@ -50,6 +50,7 @@ impl Reason {
 
 /// The end of a connection: a [`Reason`] for code, and one line for a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(alias = "DisconnectReason", alias = "disconnect")]
 pub struct Farewell {
     reason: Reason,
     text: String,

@@ -46,8 +46,10 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// Something to see or hear that the step raises, such as a jump's sound.
     type Effect: Clone + Debug + Send;
     /// What the rules keep that no client ever sees.
+    #[doc(alias = "ServerState")]
     type Secrets: Default + Send;
     /// What a bot remembers.
+    #[doc(alias = "BotState")]
     type Brain: Default;
 
     /// Builds the game. On a client `setup` comes from the network, so check it.

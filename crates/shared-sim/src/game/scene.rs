@@ -42,6 +42,7 @@ pub struct Hit {
 /// How far back the server looked for a shot. Each span is counted from the tick that ran it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "LagCompensation", alias = "rewind")]
 pub struct Receipt {
     /// The age of the moment that the shooter says it drew.
     pub claimed: Duration,
@@ -109,6 +110,7 @@ impl Shot {
 ///
 /// Those that it predicts are whole. The others are as onlookers get them.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(alias = "interpolated", alias = "RenderState")]
 pub struct Scene<S> {
     entities: Vec<Entity<S>>,
 }

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec3};
 
-use super::collide::{Bounds, Convex, Gap, Obstacle, PATIENCE, Touch};
+use super::collide::{Bounds, Convex, Gap, MOST_VISITS, Obstacle, Touch};
 use super::level::Fixture;
 use super::limits::FARTHEST;
 use super::{Layers, Level, Pose, Shape};
@@ -79,7 +79,7 @@ impl Level {
             self.triangles.along(from, delta, radius, |triangle, time| {
                 let obstacle = Obstacle::Triangle(triangle);
                 visits += 1;
-                if visits <= PATIENCE {
+                if visits <= MOST_VISITS {
                     return cast.against(obstacle);
                 }
                 cast.keep(&Touch {

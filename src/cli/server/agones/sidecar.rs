@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
 /// For a request and its whole answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 /// For an answer, or one line of the watch. Kubernetes keeps annotations under 256 KiB.
 const MOST_BYTES: usize = 1 << 20;
 
@@ -32,7 +32,7 @@ impl Sidecar {
     /// Makes one request, on a connection of its own, since the sidecar may have restarted.
     pub async fn send(&self, method: Method, path: &str, body: Value) -> anyhow::Result<()> {
         let exchange = async { read_all(self.ask(method, path, body.to_string()).await?).await };
-        tokio::time::timeout(PATIENCE, exchange).await.context("no answer")?.map(drop)
+        tokio::time::timeout(TIMEOUT, exchange).await.context("no answer")?.map(drop)
     }
 
     /// Hands each version of the GameServer to `seen`, until the stream ends.
@@ -69,7 +69,7 @@ impl Sidecar {
         let (head, body) = sender.send_request(request).await?.into_parts();
         let answer = Answer { body, _connection: connection };
         if !head.status.is_success() {
-            let why = tokio::time::timeout(PATIENCE, read_all(answer)).await;
+            let why = tokio::time::timeout(TIMEOUT, read_all(answer)).await;
             let why = why.ok().and_then(Result::ok).unwrap_or_default();
             bail!("{} {}", head.status, plain(String::from_utf8_lossy(&why).trim(), 200));
         }

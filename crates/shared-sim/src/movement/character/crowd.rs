@@ -23,7 +23,7 @@ impl Character<'_, '_> {
         }
         let bounds =
             Bounds::around(self.centre, self.nearby.mover().extent() + 2.0 * stride.length());
-        let mut parting = DVec3::ZERO;
+        let mut separation = DVec3::ZERO;
         around.players_near(&bounds, self.settings.mask, |other| {
             let Some((away, gap)) = self.level_gap(other) else { return };
             // Each may take half of what is left between them.
@@ -32,10 +32,10 @@ impl Character<'_, '_> {
             stride += away * excess.max(0.0);
             let overlap = f64::from(self.settings.skin) - gap;
             if overlap > 0.0 {
-                parting += away * (GRAZE + overlap * (STIFFNESS * self.dt).min(0.4));
+                separation += away * (GRAZE + overlap * (STIFFNESS * self.dt).min(0.4));
             }
         });
-        stride + parting
+        stride + separation
     }
 
     /// The level way out from another capsule, and the gap along it, if their heights overlap.

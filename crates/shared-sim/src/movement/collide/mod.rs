@@ -28,7 +28,7 @@ pub(super) use triangle::Triangle;
 
 /// The most triangles that one query looks at. A place with more counts as solid, so that no mesh
 /// can make a tick take long.
-pub(super) const PATIENCE: usize = 65_536;
+pub(super) const MOST_VISITS: usize = 65_536;
 
 /// Just over the most that snapping a position can add to an overlap, in metres.
 pub(super) const GRAIN: f64 = 1e-4;

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use glam::DVec3;
 
 use super::candidate::Candidate;
-use super::{Bounds, Convex, GRAIN, GRAZE, Gap, Obstacle, PATIENCE, Reach, TINY, Touch};
+use super::{Bounds, Convex, GRAIN, GRAZE, Gap, MOST_VISITS, Obstacle, Reach, TINY, Touch};
 use crate::movement::{Layers, Surroundings};
 
 /// Where there are more obstacles than this, each query goes to the level's index instead.
@@ -54,11 +54,11 @@ impl<'a> Nearby<'a> {
         self.candidates.clear();
         self.overflowed = false;
         let bounds = self.covered.grown(self.mover.extent());
-        let mut patience = 8 * MOST;
+        let mut visits_left = 8 * MOST;
         self.around.obstacles(&bounds, self.mask, self.reach, |obstacle| {
             let candidate = Candidate::new(obstacle, &self.mover, centre);
-            patience -= 1;
-            self.overflowed = patience == 0
+            visits_left -= 1;
+            self.overflowed = visits_left == 0
                 || candidate.reaches(&self.covered) && self.candidates.try_push(candidate).is_err();
             !self.overflowed
         });
@@ -72,7 +72,7 @@ impl<'a> Nearby<'a> {
         }
     }
 
-    /// Returns an obstacle that it left out, if there are more than it has patience for.
+    /// Returns an obstacle that it left out, if there are more than it may visit.
     #[cold]
     fn visit_index(
         &self,
@@ -80,15 +80,15 @@ impl<'a> Nearby<'a> {
         region: Bounds,
         visit: &mut dyn FnMut(&Candidate<'a>),
     ) -> Option<Obstacle<'a>> {
-        let (mut patience, mut left_out) = (PATIENCE, None);
+        let (mut visits_left, mut left_out) = (MOST_VISITS, None);
         self.around.obstacles(
             &region.grown(self.mover.extent()),
             self.mask,
             self.reach,
             |obstacle| {
-                match patience.checked_sub(1) {
+                match visits_left.checked_sub(1) {
                     Some(less) => {
-                        patience = less;
+                        visits_left = less;
                         visit(&Candidate::new(obstacle, &self.mover, centre));
                     }
                     None => left_out = Some(obstacle),
