@@ -21,13 +21,13 @@ fn server() {
 }
 
 #[test]
-#[ignore = "it is the `lab` command of a game that another test starts"]
+#[ignore = "not a test: the lab that another test starts"]
 fn lab() {
-    unruly::run();
+    unruly::run("lab");
 }
 
 #[test]
-#[ignore = "it is the `demo` command of a game that another test starts"]
+#[ignore = "not a test: the demo that another test starts"]
 fn demo() {
-    unruly::run();
+    unruly::run("demo");
 }

@@ -83,7 +83,10 @@ pub fn serve() {
 }
 
 /// Runs the command that the test runner took for a test's name, and exits as it does.
-pub fn run() {
+pub fn run(name: &str) {
+    if std::env::args().nth(1).as_deref() != Some(name) {
+        return;
+    }
     let passed = cli::run_with::<Unruly, Flags>(|_| Ok(())) == std::process::ExitCode::SUCCESS;
     std::process::exit(if passed { 0 } else { 1 });
 }

@@ -73,7 +73,7 @@ fn bots_that_are_lost_sum_up_and_fail() {
 
 #[test]
 fn a_crashed_client_is_logged_long_before_its_seat_ends() {
-    let host = Running::start(&mut server("--grace 120"));
+    let host = Running::start(&mut server("--grace 25"));
     drop(Running::start(&mut bots(&host, "--count 1 --seconds 3600")));
     host.logs("player 1 is out of reach");
     assert!(host.next("second")["players"] == 1 && !host.log().contains("left"));
