@@ -94,14 +94,15 @@ pub use foretick_proto::control::{Farewell, Reason, Token};
 pub use foretick_proto::replay::{Fields, Replay, ReplayError};
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_server::{
-    KeyError, Pass, RoomSettings, RoomStats, Server, ServerError, ServerSettings, ServerStats,
-    TokenKey, TokenSigner, verify_replay,
+    Applicant, Hooks, KeyError, Pass, Poster, RoomSettings, RoomStats, Server, ServerError,
+    ServerSettings, ServerStats, TokenKey, TokenSigner, verify_replay,
 };
 #[doc(hidden)]
 pub use foretick_shared_sim::derive;
 pub use foretick_shared_sim::{
-    Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Replicate, Rng, Scene,
-    SendError, Shot, Step, Tick, World, glam, movement,
+    Audience, Bot, Claims, Entity, EntityId, Game, Hit, Owner, PlayerId, Posted, Presence, Ray,
+    Receipt, Replicate, Request, RequestError, Rng, Scene, SendError, SharedKey, SharedValues,
+    Shot, Step, Tick, World, WorldError, glam, movement,
 };
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_transport::{CertificateFiles, Fingerprint, FingerprintError};

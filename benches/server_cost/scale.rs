@@ -10,7 +10,7 @@ use foretick::lab::{Lab, Peer};
 use foretick::{ClientSettings, ClientStats, Game, Link, PlayerId, Rng, RoomSettings, Session};
 use foretick_client::BotDriver;
 use foretick_proto::control::{self, ToClient};
-use foretick_server::{Output, Room};
+use foretick_server::{Output, Pass, Room};
 
 use crate::field::Field;
 use crate::live_heap;
@@ -76,7 +76,7 @@ fn open(game: &Arc<Field>, count: u32) -> anyhow::Result<(Room<Field>, Vec<Vec<u
     let mut room = Room::new(game.clone(), settings(count), Duration::ZERO)?;
     let mut welcomes = Vec::new();
     for _ in 0..count {
-        room.join("bot", false, Duration::ZERO, &mut |output| {
+        room.join(&Pass::new("bot"), Duration::ZERO, &mut |output| {
             if let Output::Message(_, framed) = output {
                 welcomes.push(framed.body().to_vec());
             }

@@ -17,9 +17,9 @@ use super::desyncs::Desyncs;
 use super::flags::{ClientFlags, LinkFlags, parse_count, parse_host, parse_seconds};
 use super::output::{json_line, log_from, print_figures, say};
 use super::signals::Signals;
-use super::token::SignerFlags;
+use super::token::{ClaimFlags, SignerFlags};
 use super::{key, wrong_call};
-use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Pass, Rng};
+use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Reason, Rng};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// How long the tokens that bots make outlast their run, to cover joining and a server's fast clock.
@@ -55,6 +55,8 @@ pub(super) struct Connect {
     token: Option<String>,
     #[command(flatten)]
     key: SignerFlags,
+    #[command(flatten)]
+    claims: ClaimFlags,
     /// The SHA-256 of the server's certificate, to trust it and no other
     #[arg(long, value_name = "HEX")]
     fingerprint: Option<Fingerprint>,
@@ -102,7 +104,7 @@ impl Connect {
         if let Some(signer) = signer {
             let expires = SystemTime::now() + self.seconds + TOKEN_MARGIN;
             for bot in &mut crowd {
-                let pass = Pass::new(&bot.name);
+                let pass = self.claims.pass(&bot.name);
                 bot.token =
                     Some(signer.sign(&pass, &bot.room, expires).map_err(wrong_call)?.into());
             }
@@ -187,6 +189,9 @@ fn play_as<G: Game>(
             played.as_secs_f64()
         ))?;
         print_figures(&summary.figures)?;
+    }
+    if outcome.as_ref().is_err_and(|why| why.reason() == Reason::MatchOver) {
+        return desyncs.check();
     }
     outcome.context("a bot was lost")?;
     // An outage is played through, but a run must not end in one.

@@ -10,6 +10,7 @@ use super::level::LevelOptions;
 use super::movement::MovementFlags;
 use super::point::parse_point;
 use super::{Commands, config, finish, level, parse, parse_any, walk};
+use crate::Hooks;
 use crate::arena::{self, Arena, Setup};
 use crate::glam::DVec3;
 
@@ -40,7 +41,7 @@ struct ArenaFlags {
     movement: MovementFlags,
 }
 
-fn setup(flags: ArenaFlags) -> anyhow::Result<Setup> {
+fn setup(flags: ArenaFlags) -> anyhow::Result<(Setup, Hooks<Arena>)> {
     let player = flags.movement.settings()?;
     if flags.level.is_none() {
         flags.options.refuse_if_set()?;
@@ -54,7 +55,7 @@ fn setup(flags: ArenaFlags) -> anyhow::Result<Setup> {
         Mode::Arena => arena::Mode::Arena,
         Mode::Free => arena::Mode::Free,
     };
-    Setup::new(mode, mesh, flags.spawn, player).map_err(anyhow::Error::msg)
+    Ok((Setup::new(mode, mesh, flags.spawn, player).map_err(anyhow::Error::msg)?, Hooks::default()))
 }
 
 #[derive(Subcommand)]

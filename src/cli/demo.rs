@@ -10,7 +10,7 @@ use clap::Args;
 use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds};
 use super::output::{describe, log_from, say};
 use super::web::WebFlags;
-use crate::{ConnectSettings, Game, Server, ServerSettings};
+use crate::{ConnectSettings, Game, Hooks, Server, ServerSettings};
 
 const SPAN: Duration = Duration::from_secs(15);
 /// With `--web`: the seats beside the bots', and a span that only Ctrl-C ends.
@@ -46,7 +46,7 @@ pub(super) struct Demo<Flags: Args> {
 impl<Flags: Args> Demo<Flags> {
     pub fn run<G: Game>(
         self,
-        setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
+        setup: impl FnOnce(Flags) -> anyhow::Result<(G::Setup, Hooks<G>)>,
     ) -> anyhow::Result<()> {
         log_from(tracing::Level::WARN);
         let (link, client) = (self.link.link_or_wifi()?, self.clients.settings()?);
@@ -58,7 +58,8 @@ impl<Flags: Args> Demo<Flags> {
             self.room.settings(seats, Some(self.clients.seed))?,
             self.record,
         );
-        let server = Arc::new(Server::start::<G>(&setup(self.game)?, hosting)?);
+        let (setup, hooks) = setup(self.game)?;
+        let server = Arc::new(Server::start_with_hooks(&setup, hosting, hooks)?);
 
         let mut joining = ConnectSettings::to(server.address());
         (joining.fingerprint, joining.link, joining.client) =

@@ -14,7 +14,7 @@ use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds
 use super::output::{describe, json_line, log_from, print_figures, say};
 use super::wrong_call;
 use crate::lab::{Lab, Peer, Summary, Trace};
-use crate::{Game, PlayerId, Reason, Session};
+use crate::{Game, Hooks, PlayerId, Reason, ServerSettings, Session};
 
 /// The start of a run, in which the buffers settle, is left out of its figures.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -53,7 +53,7 @@ pub(super) struct Experiment<Flags: Args> {
 impl<Flags: Args> Experiment<Flags> {
     pub fn run<G: Game>(
         self,
-        setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
+        setup: impl FnOnce(Flags) -> anyhow::Result<(G::Setup, Hooks<G>)>,
     ) -> anyhow::Result<()> {
         log_from(tracing::Level::WARN);
         let (link, client) = (self.link.link_or_wifi()?, self.clients.settings()?);
@@ -65,7 +65,9 @@ impl<Flags: Args> Experiment<Flags> {
             ))
             .into());
         }
-        let mut lab = Lab::<G>::new(&setup(self.game)?, room)?;
+        let ((setup, hooks), mut server) = (setup(self.game)?, ServerSettings::default());
+        server.room = room;
+        let mut lab = Lab::with_server(&setup, server, hooks)?;
         for _ in 0..self.bots {
             lab.add(Peer::bot(link).settings(client.clone()))?;
         }
@@ -81,18 +83,14 @@ impl<Flags: Args> Experiment<Flags> {
         if report.is_some() {
             lab.start_report(PlayerId(self.watch as u32));
         }
-        if self.seconds <= SETTLING {
-            tracing::warn!(
-                "a run of 10 s or less has no settled part, so its figures are of the whole run"
-            );
-        }
 
         // The bar draws itself only on a terminal.
         let bar = ProgressBar::new(self.seconds.as_secs());
         bar.set_style(ProgressStyle::with_template("{wide_bar} {pos} of {len} s, {eta} left")?);
         let (started, mut desyncs) = (Instant::now(), Desyncs::new(&self.clients.desync_dir));
+        let mut settled = false;
         while lab.now() < self.seconds && !is_over(&lab) {
-            if lab.now() == SETTLING {
+            if lab.now() >= SETTLING && !std::mem::replace(&mut settled, true) {
                 lab.reset_summary();
             }
             lab.run(SECOND.min(self.seconds - lab.now()));
@@ -102,16 +100,23 @@ impl<Flags: Args> Experiment<Flags> {
             bar.inc(1);
         }
         bar.finish_and_clear();
+        if !settled {
+            tracing::warn!(
+                "a run of 10 s or less has no settled part, so its figures are of the whole run"
+            );
+        }
         if let Some((file, page)) = report.zip(lab.report()) {
             file.write(&page)?;
         }
 
         let verdict = check(&lab).and(desyncs.check());
+        let (summary, seconds) = (lab.summary(), lab.now().as_secs_f64());
+        lab.stop();
         if self.json {
-            json_line("summary", lab.summary())?;
+            json_line("summary", summary)?;
             return verdict;
         }
-        let (seconds, took) = (lab.now().as_secs_f64(), started.elapsed().as_secs_f64());
+        let took = started.elapsed().as_secs_f64();
         say(format_args!(
             "{} played {} for {seconds} s, at {:.0} times real time,",
             super::flags::bots(self.bots),
@@ -122,7 +127,7 @@ impl<Flags: Args> Experiment<Flags> {
             Some(trace) => say(format_args!("over links that follow {trace}:"))?,
             None => say(format_args!("over a link with {}:", describe(&link)))?,
         }
-        print(&lab.summary())?;
+        print(&summary)?;
         if let Some(path) = &self.report {
             say(format_args!("  report          {}", path.display()))?;
         }
@@ -139,6 +144,11 @@ fn is_over<G: Game>(lab: &Lab<G>) -> bool {
 /// Fails if the figures are not those of a whole run of every bot.
 fn check<G: Game>(lab: &Lab<G>) -> anyhow::Result<()> {
     let any_played = lab.players().filter_map(|player| lab.client(player)).any(Session::is_playing);
+    let has_ended = lab.world().has_ended();
+    anyhow::ensure!(
+        any_played || !has_ended,
+        "no bot got to play: the rules ended the match at once"
+    );
     anyhow::ensure!(any_played, "no bot got to play: too little gets through its link");
     lab.players().try_for_each(|player| check_bot(lab, player))
 }
@@ -153,7 +163,7 @@ fn check_bot<G: Game>(lab: &Lab<G>, player: PlayerId) -> anyhow::Result<()> {
         None if lab.is_reconnecting(player) => {
             anyhow::bail!("bot {bot} was lost: the server is out of its reach")
         }
-        None if !has_seat && lab.server_stats().rooms > 0 => {
+        None if !has_seat && !lab.world().has_ended() => {
             anyhow::bail!("bot {bot} was lost: the server gave up its seat")
         }
         None => Ok(()),

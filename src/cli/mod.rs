@@ -37,7 +37,7 @@ pub use clap;
 use clap::builder::Resettable;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
-use crate::Game;
+use crate::{Game, Hooks};
 
 /// Runs the command line of a game whose setup is `setup`. Return its result from `main`.
 pub fn run<G: Game>(setup: G::Setup) -> ExitCode {
@@ -49,6 +49,13 @@ pub fn run<G: Game>(setup: G::Setup) -> ExitCode {
 /// `FORETICK_` variable and a key of the `--config` file.
 pub fn run_with<G: Game, Flags: Args>(
     setup: impl FnOnce(Flags) -> Result<G::Setup, String>,
+) -> ExitCode {
+    run_with_hooks::<G, Flags>(|flags| Ok((setup(flags)?, Hooks::default())))
+}
+
+/// The same, for a game whose server has [`Hooks`]. The commands `server`, `demo` and `lab` use them.
+pub fn run_with_hooks<G: Game, Flags: Args>(
+    setup: impl FnOnce(Flags) -> Result<(G::Setup, Hooks<G>), String>,
 ) -> ExitCode {
     let setup = |flags| setup(flags).map_err(anyhow::Error::msg);
     let command = check_names::<Flags>()
@@ -106,7 +113,7 @@ enum Commands<Flags: Args> {
 impl<Flags: Args> Commands<Flags> {
     fn run<G: Game>(
         self,
-        setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
+        setup: impl FnOnce(Flags) -> anyhow::Result<(G::Setup, Hooks<G>)>,
     ) -> anyhow::Result<()> {
         match self {
             Self::Demo(demo) => demo.run::<G>(setup),

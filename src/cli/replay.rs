@@ -17,7 +17,7 @@ pub(super) struct Inspect {
     /// Simulate it again, and fail at the first tick that differs
     #[arg(long)]
     verify: bool,
-    /// Also print every entity at the end of this tick, counted from 1
+    /// Also print every entity and shared value at the end of this tick, counted from 1
     #[arg(long, value_name = "TICK")]
     at: Option<u64>,
     /// Print JSON Lines
@@ -38,6 +38,7 @@ impl Inspect {
         if let Some(tick) = self.at {
             replay.seek(tick).with_context(named)?;
             print_entities(&replay, self.json)?;
+            print_values(&replay, self.json)?;
         }
         let (ticks, complete, rate) = (replay.ticks(), replay.is_complete(), replay.tick_rate());
         if self.json {
@@ -70,4 +71,15 @@ fn print_entities(replay: &Replay, json: bool) -> std::io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn print_values(replay: &Replay, json: bool) -> std::io::Result<()> {
+    replay.shared().entries().try_for_each(|(key, entry)| {
+        let (owner, name, value) =
+            (key.owner, key.name(), foretick_web::hidden::to_json(&entry.bytes));
+        match json {
+            true => json_line("shared", json!({"owner": owner, "name": name, "value": value})),
+            false => say(plain(&format!("{name} of {owner}: {value}"), usize::MAX)),
+        }
+    })
 }

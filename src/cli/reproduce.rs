@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::config::ConfigFlag;
 use super::output::{json_line, say};
-use crate::{Desync, Game, Reproduction};
+use crate::{Desync, Game, Hooks, Reproduction};
 
 /// With a static in the step, one run can agree with an end by chance.
 const RUNS: usize = 100;
@@ -18,6 +18,9 @@ const RUNS: usize = 100;
 pub(super) struct Rerun<Flags: Args> {
     /// A file from --desync-dir. The game's flags must be those of its match
     file: PathBuf,
+    /// The map that the match had changed to, if it had
+    #[arg(long, value_name = "NAME")]
+    on_map: Option<String>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -30,11 +33,16 @@ pub(super) struct Rerun<Flags: Args> {
 impl<Flags: Args> Rerun<Flags> {
     pub fn run<G: Game>(
         self,
-        setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
+        setup: impl FnOnce(Flags) -> anyhow::Result<(G::Setup, Hooks<G>)>,
     ) -> anyhow::Result<()> {
         let named = || self.file.display().to_string();
         let file = std::fs::read(&self.file).with_context(named)?;
-        let setup = setup(self.game)?;
+        let (mut setup, hooks) = setup(self.game)?;
+        if let Some(name) = self.on_map {
+            setup = foretick_transport::runtime()?
+                .block_on(hooks.map(name))
+                .map_err(anyhow::Error::msg)?;
+        }
         let run = || Desync::reproduce::<G>(&setup, &file).with_context(named);
         let first = run()?;
         let steady = (1..RUNS).all(|_| run().is_ok_and(|again| again == first));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::flags::parse_seconds;
 use super::output::say;
@@ -30,6 +30,29 @@ impl SignerFlags {
             (None, None) => return Ok(None),
         };
         signer.map(Some).map_err(anyhow::Error::msg)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ClaimFlags {
+    /// A claim of the game's own; repeat it for more. The value is JSON if it reads as that, or else text
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_claim, requires = "signer")]
+    claim: Vec<(String, Value)>,
+}
+
+fn parse_claim(text: &str) -> Result<(String, Value), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+}
+
+impl ClaimFlags {
+    pub fn pass(&self, player: &str) -> Pass {
+        let mut pass = Pass::new(player);
+        self.claim.iter().for_each(|(name, value)| pass.claims.set(name, value));
+        pass
     }
 }
 
@@ -69,6 +92,8 @@ pub(super) struct Issue {
     /// Let its holder watch without a player
     #[arg(long)]
     spectator: bool,
+    #[command(flatten)]
+    claims: ClaimFlags,
     /// Print it as JSON
     #[arg(long)]
     json: bool,
@@ -79,7 +104,7 @@ impl Issue {
         let signer = self.key.signer()?.ok_or_else(|| {
             wrong_call("give --token-secret-file or --token-private-key-file; `key` makes either")
         })?;
-        let mut pass = Pass::new(self.player);
+        let mut pass = self.claims.pass(&self.player);
         pass.spectator = self.spectator;
         let token =
             signer.sign(&pass, &self.room, SystemTime::now() + self.seconds).map_err(wrong_call)?;

@@ -230,3 +230,23 @@ fn a_follower_gets_every_name_and_shot_and_the_others_get_none() {
     let common = |event: &Event| matches!(event, Event::Killed { .. } | Event::Explosion { .. });
     assert!(events(&mut lab, other).iter().all(common));
 }
+
+#[test]
+fn a_late_spectator_holds_every_name_and_score() {
+    let mut lab =
+        Lab::<Arena>::new(&Setup::built_in(Mode::Arena), RoomSettings::default()).unwrap();
+    (0..4).for_each(|_| _ = lab.add(Peer::bot(net("wifi"))).unwrap());
+    lab.run(seconds(60.0));
+    lab.players().for_each(|player| lab.freeze(Some(player), seconds(10.0)));
+    let watcher = lab.add(Peer::bot(net("wifi")).spectator()).unwrap();
+    lab.run(seconds(6.0));
+    let values = lab.client(watcher).unwrap().shared();
+    for player in lab.world().players() {
+        let arena::Thing::Fighter(fighter) = lab.world().entity_of(player).unwrap().state else {
+            panic!()
+        };
+        assert_eq!(values.get(player), Some(arena::Name(format!("bot-{}", player.0))));
+        assert_eq!(values.get(player), Some(arena::Score(fighter.score)));
+    }
+    assert!(values.all().any(|(_, arena::Score(score))| score != 0));
+}

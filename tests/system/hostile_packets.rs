@@ -37,7 +37,7 @@ fn room() -> (Room<Toy>, Session<Toy>) {
         session =
             Some(Session::new(game.clone(), welcome, ClientSettings::default(), Duration::ZERO));
     };
-    room.join("test", false, Duration::ZERO, welcome).unwrap();
+    room.join(&Pass::new("test"), Duration::ZERO, welcome).unwrap();
     (room, session.unwrap())
 }
 
@@ -130,7 +130,8 @@ fn damaged_packets_in_a_live_match_are_errors_and_never_panics() {
     for seed in 0..150 {
         let ((mut room, mut session), mut rng, mut held) = (room(), Rng::new(seed), Pad::default());
         for tick in 0..240 {
-            let (now, input) = (room.next_due(), session.think(&mut held, &mut rng));
+            let (now, input) =
+                (room.next_due(), session.think(&mut held, &mut rng, &mut Default::default()));
             if let Some(packet) = session.update(now, &input).map(<[u8]>::to_vec) {
                 errors[0] += u32::from(
                     tick > 60

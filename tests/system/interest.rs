@@ -223,3 +223,34 @@ fn when_not_everything_fits_the_near_go_first_and_nothing_starves() {
     assert!(lab.room_stats().updates_deferred > 0 && ages[0].len() + ages[1].len() == 199 * 1500);
     assert!(near.0 < far.0 - 1.0 && far.1 < 30, "near {near:?}, far {far:?}");
 }
+
+#[test]
+fn a_view_can_be_centred_on_other_entities() {
+    let switches = Switches { grid: Some((100.0, 1)), ..Switches::default() };
+    let mut lab = lab_with(switches, |room| room.view_distance = Some(20.0));
+    let [ada, bob, cy] = [(); 3].map(|()| lab.add(holding(net("wifi"), Pad::default())).unwrap());
+    let watcher = lab.add(foretick::lab::Peer::bot(net("wifi")).spectator()).unwrap();
+    for (viewer, watched, seen) in [
+        (watcher, vec![bob], vec![bob]),
+        (watcher, vec![], vec![ada, bob, cy]),
+        (ada, vec![bob, cy], vec![ada, bob, cy]),
+        (ada, vec![cy], vec![ada, cy]),
+        (ada, vec![], vec![ada]),
+    ] {
+        lab.edit(move |world| {
+            let ids: Vec<_> =
+                watched.iter().map(|&player| world.entity_of(player).unwrap().id()).collect();
+            world.watch(viewer, &ids).unwrap();
+        });
+        lab.run(seconds(2.0));
+        assert_eq!(
+            lab.scene(viewer)
+                .unwrap()
+                .entities()
+                .iter()
+                .filter_map(Entity::player)
+                .collect::<Vec<_>>(),
+            seen
+        );
+    }
+}

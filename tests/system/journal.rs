@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use foretick::{Game, PlayerId, World};
+use foretick::{Game, PlayerId, Presence, World};
 
 static JOURNALS: Mutex<BTreeMap<u64, Vec<Entry>>> = Mutex::new(BTreeMap::new());
 
@@ -14,6 +14,7 @@ pub enum Call {
     Rejoin,
     Event(u32),
     Leave,
+    Presence(Presence),
 }
 
 #[derive(Clone, Debug, PartialEq)]

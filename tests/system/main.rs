@@ -2,6 +2,7 @@
 
 mod admission;
 mod arena;
+mod backend;
 mod binaries;
 mod bursts;
 mod clocks;
@@ -10,16 +11,19 @@ mod corrections;
 mod drawing;
 mod events;
 mod fault_search;
+mod hooks;
 mod hostile_packets;
 mod interest;
 mod journal;
 mod limits;
+mod maps;
 mod middlebox;
 mod over_quic;
 mod predicted_things;
 mod rates;
 mod replays;
 mod seats;
+mod shared_values;
 mod shots;
 mod sockets;
 mod techniques;

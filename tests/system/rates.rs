@@ -136,7 +136,7 @@ fn a_room_in_its_steady_state_allocates_nothing() {
     let mut room = Room::new(game.clone(), settings, Duration::ZERO).unwrap();
     let mut clients = Vec::new();
     for seed in 0..16 {
-        room.join("bot", false, Duration::ZERO, &mut |output| {
+        room.join(&Pass::new("bot"), Duration::ZERO, &mut |output| {
             if let Output::Message(_, message) = output
                 && let Ok(ToClient::Welcome(welcome)) = control::parse(&message[4..])
             {
@@ -160,7 +160,8 @@ fn a_room_in_its_steady_state_allocates_nothing() {
             if !snapshot.is_empty() {
                 session.receive_datagram(snapshot, now).unwrap();
             }
-            let (input, player) = (session.think(brain, rng), session.player());
+            let (input, player) =
+                (session.think(brain, rng, &mut Default::default()), session.player());
             packets.extend(session.update(now, &input).map(|packet| (player, packet.to_vec())));
         }
         let mut published = false;

@@ -94,10 +94,38 @@ pub enum Word {
     Piece(u32, String),
     /// From the rules, in the tick that has spawned it.
     Spawned(EntityId),
+    /// The rules change to the map of this name, and say how that went.
+    Move(String),
+    /// The rules make a [`Wait`], and say what came of it.
+    Ask(u32),
+    Kick(PlayerId),
+    /// The rules set [`Tally`]s, for audiences that depend on the number.
+    Share(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally(pub u32);
+
+/// Answered with its own number, after that many milliseconds.
+pub struct Wait(pub u32);
+
+impl Request for Wait {
+    type Answer = u32;
+}
+
+/// Made for each player who leaves, and with `None` when the room ends.
+pub struct Save(pub Option<PlayerId>);
+
+impl Request for Save {
+    type Answer = ();
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Switches {
+    /// Pawns move this many metres a second faster.
+    pub haste: f32,
+    /// The rules make [`Save`]s.
+    pub saves: bool,
     /// The step reads a counter of its own calls.
     pub hidden_state: bool,
     /// It does so only while it is bumping.
@@ -154,6 +182,27 @@ impl Game for Toy {
 
     fn join(&self, world: &mut World<Self>, player: PlayerId) {
         Journal::write(self.switches.journal, world, player, Call::Join);
+        self.loaded(world, player);
+    }
+
+    fn presence(&self, world: &mut World<Self>, client: PlayerId, change: Presence) {
+        Journal::write(
+            self.switches.journal.filter(|_| self.switches.saves),
+            world,
+            client,
+            Call::Presence(change),
+        );
+    }
+
+    fn posted(&self, world: &mut World<Self>, message: Posted) {
+        message.get().into_iter().for_each(|word| world.send(Audience::All, word));
+    }
+
+    fn end(&self, world: &mut World<Self>) {
+        self.switches.saves.then(|| world.request(Save(None), |_, _, _| {}).unwrap());
+    }
+
+    fn loaded(&self, world: &mut World<Self>, player: PlayerId) {
         let ((gap, row), number) = (self.switches.grid.unwrap_or((10.0, 1)), player.0 - 1);
         let at = Vec2::new((number % row) as f32, (number / row) as f32) * gap;
         world.spawn_for(
@@ -169,6 +218,7 @@ impl Game for Toy {
 
     fn leave(&self, world: &mut World<Self>, player: PlayerId) {
         Journal::write(self.switches.journal, world, player, Call::Leave);
+        self.switches.saves.then(|| world.request(Save(Some(player)), |_, _, _| {}).unwrap());
     }
 
     fn event(&self, world: &mut World<Self>, from: PlayerId, word: Word) {
@@ -177,6 +227,20 @@ impl Game for Toy {
         }
         match word {
             Word::Note(_) => {}
+            Word::Move(map) => {
+                let tell = |_: &_, world: &mut World<Self>, outcome| {
+                    world.send(Audience::All, Word::Text(format!("{outcome:?}")))
+                };
+                _ = world.change_map(&map, tell);
+            }
+            Word::Ask(ms) => {
+                let tell = |_: &_, world: &mut World<Self>, answer| {
+                    world.send(Audience::All, Word::Text(format!("{answer:?}")))
+                };
+                world.request(Wait(ms), tell).unwrap();
+            }
+            Word::Kick(player) => world.kick(player, "no cheating"),
+            Word::Share(number) => share(world, from, number),
             Word::Burst(count, bytes) => {
                 burst(count, bytes).for_each(|word| world.send(Audience::All, word))
             }
@@ -247,7 +311,8 @@ impl Toy {
                 pawn.at.y += (self.calls.fetch_add(1, Ordering::Relaxed) % 3) as f32 * 0.01;
             }
         }
-        (pawn.at, pawn.aim) = (pawn.at + input.stick * SPEED * step.dt, input.aim);
+        (pawn.at, pawn.aim) =
+            (pawn.at + input.stick * (SPEED + self.switches.haste) * step.dt, input.aim);
         if self.switches.hidden_state && self.calls.fetch_add(1, Ordering::Relaxed) % 50 == 49 {
             pawn.at.y += 0.25;
         }
@@ -273,6 +338,25 @@ impl Toy {
                 range: 100.0,
                 radius: 0.0,
             });
+        }
+    }
+}
+
+fn share(world: &mut World<Toy>, from: PlayerId, number: u32) {
+    let mut rng = Rng::new(number.into());
+    let entity = world.entities().get(rng.below(world.entities().len())).map(Entity::id);
+    let owners = [Some(Owner::Room), Some(from.into()), entity.map(Owner::from)];
+    for owner in owners.into_iter().flatten() {
+        let to = match rng.below(5) {
+            0 => Some(Audience::All),
+            1 => Some(Audience::Player(from)),
+            2 => Some(Audience::Group(world.players().filter(|_| rng.chance(0.5)).collect())),
+            3 => entity.map(Audience::Seeing),
+            _ => None,
+        };
+        match to {
+            Some(to) => world.share(owner, to, &Tally(number)).unwrap(),
+            None => world.unshare::<Tally>(owner),
         }
     }
 }

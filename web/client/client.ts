@@ -1,6 +1,7 @@
 import { Core, type ExportedGame } from "./core.js";
 import { Driver, type Status } from "./driver.js";
 import { Farewell, messageOf } from "./farewell.js";
+import { SharedValues } from "./shared.js";
 import { findRoute, type Route } from "./transport.js";
 import type {
   ConnectOptions, Entity, GameTypes, Link, Moment, Notice, Phase, Sparse, Stats, Techniques,
@@ -14,16 +15,19 @@ export class Client<G extends GameTypes> {
   onPhase: ((phase: Phase) => void) | undefined;
   /** Resolves when the connection has ended for good, with the reason. */
   readonly ended: Promise<Farewell>;
+  /** The shared values that it holds, as of the latest frame. */
+  readonly shared: SharedValues<G>;
 
   readonly #core: Core;
   readonly #driver: Driver;
   readonly #notices: Notice<G>[] = [];
   #phase: Phase = "joining";
+  #loading: number | null = null;
   #welcome: [player: number, dt: number, setup: G["Setup"]] | undefined;
 
   /** @internal */
   static connect<G extends GameTypes>(game: ExportedGame, options: ConnectOptions): Promise<Client<G>> {
-    const { address, fingerprints = [], signal, room = "main", name = "player", ...rest } = options;
+    const { address, fingerprints = [], signal, onProgress, room = "main", name = "player", ...rest } = options;
     return new Promise((resolve, reject) => {
       const route = findRoute(address, fingerprints);
       let core;
@@ -32,7 +36,7 @@ export class Client<G extends GameTypes> {
       } catch (error) {
         throw new Farewell("Setup", messageOf(error));
       }
-      const client: Client<G> = new Client(core, route, () => resolve(client));
+      const client: Client<G> = new Client(core, route, () => resolve(client), onProgress);
       const leave = () => client.leave();
       signal?.addEventListener("abort", leave);
       void client.ended.then(({ reason, message }) => {
@@ -44,21 +48,32 @@ export class Client<G extends GameTypes> {
     });
   }
 
-  private constructor(core: Core, route: Route, seated: () => void) {
+  private constructor(core: Core, route: Route, seated: () => void, onProgress?: (share: number) => void) {
     let end: (farewell: Farewell) => void;
     this.ended = new Promise((resolve) => (end = resolve));
     this.#core = core;
+    this.shared = new SharedValues(core);
     this.#driver = new Driver(core, route, (status) => {
-      for (const notice of status.notices) this.#notices.push(notice as Notice<G>);
+      for (const notice of status.notices as Notice<G>[]) {
+        if (notice.type === "mapChanged") this.#readWelcome();
+        this.#notices.push(notice);
+      }
+      const [before, loading] = [this.#loading, status.loading ?? null];
+      this.#loading = loading;
+      if (loading !== null && loading !== before) queueMicrotask(() => onProgress?.(loading));
       if (status.farewell) end(new Farewell(status.farewell.reason, status.farewell.message));
       if (this.#welcome) {
         this.#announce(status);
       } else if (status.seated && !status.farewell) {
         // The caller sets its handlers before the next report.
-        this.#welcome = core.call("welcome") as [number, number, G["Setup"]];
+        this.#readWelcome();
         seated();
       }
     });
+  }
+
+  #readWelcome(): void {
+    this.#welcome = this.#core.call("welcome") as [number, number, G["Setup"]];
   }
 
   #announce({ phase }: Status): void {
@@ -86,7 +101,12 @@ export class Client<G extends GameTypes> {
     return this.#welcome?.[1] ?? 0;
   }
 
-  /** The level and the settings, from the server. */
+  /** While it loads the room's new map, the share of the download that has come, from 0 to 1. */
+  get loading(): number | null {
+    return this.#loading;
+  }
+
+  /** The level and the settings, from the server. It is another after a `mapChanged` notice. */
   get setup(): G["Setup"] {
     return this.#welcome?.[2];
   }

@@ -20,6 +20,7 @@ export interface Status {
   current: number | null;
   /** When to run it again, unless it has finished. */
   dueMs: number | null;
+  loading?: number | null;
   notices: unknown[];
   farewell: { reason: Reason; message: string } | null;
 }

@@ -14,6 +14,8 @@ export type Reason =
   | "Token"
   | "Replaced"
   | "SeatLost"
+  | "Kicked"
+  | "Refused"
   /** The browser has no WebTransport. */
   | "Unsupported"
   /** The game's module panicked. */

@@ -6,6 +6,7 @@ import { Replay } from "./replay.js";
 import type { ConnectOptions, GameTypes } from "./types.js";
 
 export type { Client, Replay, WasmModule };
+export type { SharedValues } from "./shared.js";
 export { Farewell, messageOf } from "./farewell.js";
 export type { Reason } from "./farewell.js";
 export type * from "./types.js";

@@ -1,4 +1,5 @@
 import type { Core } from "./core.js";
+import { SharedValues } from "./shared.js";
 import type { Entity, GameTypes } from "./types.js";
 
 /** A recorded match, which can be drawn at any moment. */
@@ -8,15 +9,23 @@ export class Replay<G extends GameTypes> {
   readonly dt: number;
   /** False for a recording that was cut short. */
   readonly complete: boolean;
-  readonly setup: G["Setup"];
+  /** Every shared value, as of the latest frame. */
+  readonly shared: SharedValues<G>;
   readonly #core: Core;
+  #setup: G["Setup"];
 
   /** @internal */
   constructor(core: Core) {
     this.#core = core;
-    [this.seconds, this.dt, this.complete, this.setup] = core.call("head") as [
+    this.shared = new SharedValues(core);
+    [this.seconds, this.dt, this.complete, this.#setup] = core.call("head") as [
       number, number, boolean, G["Setup"],
     ];
+  }
+
+  /** The level and the settings, as of the latest frame. It is another object on another map. */
+  get setup(): G["Setup"] {
+    return this.#setup;
   }
 
   /**
@@ -24,7 +33,8 @@ export class Replay<G extends GameTypes> {
    * client. A seek backward, or by over a second, brings no events.
    */
   draw(seconds: number): { entities: Entity<G>[]; events: G["Event"][] } {
-    const [entities, events] = this.#core.call({ draw: seconds }) as [Entity<G>[], G["Event"][]];
+    const [entities, events, isNewMap] = this.#core.call({ draw: seconds }) as [Entity<G>[], G["Event"][], boolean];
+    if (isNewMap) this.#setup = (this.#core.call("head") as unknown[])[3];
     return { entities, events };
   }
 

@@ -7,7 +7,12 @@ export interface GameTypes {
   Setup?: unknown;
   Event?: unknown;
   Effect?: unknown;
+  /** The type of each shared value, by the name of its Rust type. */
+  Shared?: object;
 }
+
+/** What a shared value belongs to. */
+export type Owner = "room" | { player: number } | { entity: number };
 
 /** A value of which any field may be left out, at any depth. */
 export type Sparse<T> = T extends object ? { [Key in keyof T]?: Sparse<T[Key]> } : T;
@@ -70,6 +75,8 @@ export interface ConnectOptions {
   inputDelay?: number;
   smoothingMs?: number;
   holdEvents?: boolean;
+  /** Called while the level is downloaded, with the share that has come, from 0 to 1. */
+  onProgress?: (share: number) => void;
   /** Gives up joining, or leaves. */
   signal?: AbortSignal;
 }
@@ -84,6 +91,8 @@ export type Notice<G extends GameTypes> =
   | { type: "event"; tick: number; event: G["Event"] }
   | { type: "effect"; id: number; entity: number; effect: G["Effect"] }
   | { type: "cancelled"; id: number }
+  | { type: "shared"; name: string; owner: Owner }
+  | { type: "mapChanged" }
   | { type: "shot"; tick: number; from: Point; to: Point; victim: number | null }
   | {
       type: "corrected";

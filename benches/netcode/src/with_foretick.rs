@@ -8,7 +8,7 @@ use bytes::Bytes;
 use foretick::{Entity, Game, PlayerId, Rng, Step, World};
 use foretick_client::{ClientSettings, Session};
 use foretick_proto::control::{self, ToClient};
-use foretick_server::{Output, Room, RoomSettings};
+use foretick_server::{Output, Pass, Room, RoomSettings};
 
 use crate::contender::{Contender, End, Packet};
 use crate::movement::{Body, Steer, TICK};
@@ -89,7 +89,7 @@ impl Contender for Foretick {
         let (now, mut outbox) = (Duration::ZERO, Vec::new());
         let mut room = Room::new(Arc::new(Flat), settings, now).expect("the count is in range");
         for _ in 0..players {
-            room.join("player", false, now, &mut |output| outbox.push(copy(output, now)))
+            room.join(&Pass::new("player"), now, &mut |output| outbox.push(copy(output, now)))
                 .expect("the room has a seat for each");
         }
         Box::new(Server { room, now, inbox: Vec::new(), outbox })

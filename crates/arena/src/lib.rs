@@ -14,12 +14,12 @@ mod step;
 mod things;
 
 use foretick::movement::{Layers, Level, Pose, Shape};
-use foretick::{Bot, Entity, Game, PlayerId, Ray, Step, World};
+use foretick::{Audience, Bot, Entity, Game, PlayerId, Ray, Step, World};
 
 pub use bot::Brain;
 pub use rules::Secrets;
 pub use setup::{Mode, Setup};
-pub use things::{Effect, Event, Fighter, Input, Target, Thing};
+pub use things::{Effect, Event, Fighter, Input, Name, Score, Target, Thing};
 
 /// The game.
 #[derive(Debug)]
@@ -82,6 +82,9 @@ impl Game for Arena {
 
     fn join(&self, world: &mut World<Self>, player: PlayerId) {
         world.spawn_for(player, Thing::Fighter(Fighter::at(self.spawn(player.0 as usize - 1))));
+        let name = Name(world.name(player).unwrap_or_default().to_owned());
+        world.share(player, Audience::All, &name).ok();
+        world.share(player, Audience::All, &Score(0)).ok();
         followers::introduce(world, player);
     }
 

@@ -6,7 +6,7 @@ use foretick::glam::{DVec3, Vec3};
 use foretick::movement::BodyState;
 use foretick::{Audience, EntityId, Game, PlayerId, Ray, Replicate, Tick, World};
 
-use crate::{Arena, Effect, Event, Fighter, Thing, ticks};
+use crate::{Arena, Effect, Event, Fighter, Score, Thing, ticks};
 
 const SHOT_DAMAGE: u8 = 20;
 /// What a shot gives a crate, in N·s.
@@ -65,6 +65,8 @@ fn hurt(world: &mut World<Arena>, id: EntityId, damage: u8, by: Option<PlayerId>
         let killer = by.and_then(|by| world.entity_of(by)).map(|entity| entity.id());
         if let Some(killer) = killer.and_then(|id| fighter(world, id)) {
             killer.score = killer.score.saturating_add(if by == Some(victim) { -1 } else { 1 });
+            let score = Score(killer.score);
+            by.and_then(|by| world.share(by, Audience::All, &score).ok());
         }
     }
 }

@@ -176,3 +176,11 @@ pub struct Target {
     /// Where it had got to on the server, if it still lived.
     pub present: Option<Pose>,
 }
+
+/// A player's name. Every client holds it as a shared value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Name(pub String);
+
+/// A player's score. Every client holds it as a shared value, even with the fighter out of view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Score(pub i16);

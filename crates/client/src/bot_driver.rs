@@ -2,14 +2,19 @@
 
 use std::time::Duration;
 
-use foretick_shared_sim::{Game, Rng};
+use foretick_shared_sim::game::BotEvents;
+use foretick_shared_sim::{Game, Rng, SendError};
 
-use crate::Session;
+use crate::{Notice, Session};
+
+/// The most events that wait for a bot's next choice. It makes one on every tick, so this is a whole burst.
+const MOST_HEARD: usize = 1 << 16;
 
 /// A bot's memory, and the schedule of the frames that it would draw.
 pub struct BotDriver<G: Game> {
     brain: G::Brain,
     rng: Rng,
+    events: BotEvents<G::Event>,
     frame: Duration,
     next_frame: Duration,
 }
@@ -19,7 +24,13 @@ impl<G: Game> BotDriver<G> {
     pub fn new(mut rng: Rng) -> Self {
         // A real screen is not in step with the ticks, so frames meet snapshots at every phase.
         let frame = Duration::from_secs_f32(1.0 / rng.between(60.3, 61.7));
-        Self { brain: G::Brain::default(), rng, frame, next_frame: Duration::ZERO }
+        Self {
+            brain: G::Brain::default(),
+            rng,
+            events: BotEvents::default(),
+            frame,
+            next_frame: Duration::ZERO,
+        }
     }
 
     /// Draws at this many frames a second from now on.
@@ -49,6 +60,29 @@ impl<G: Game> BotDriver<G> {
 
     /// The bot's input, if a tick is due at `now`.
     pub fn take_input(&mut self, session: &mut Session<G>, now: Duration) -> Option<G::Input> {
-        (now >= session.next_due()).then(|| session.think(&mut self.brain, &mut self.rng))
+        (now >= session.next_due())
+            .then(|| session.think(&mut self.brain, &mut self.rng, &mut self.events))
+    }
+
+    /// Shows the bot something that its session has polled.
+    pub fn hear(&mut self, notice: &Notice<G>) {
+        if let Notice::Event { event, .. } = notice
+            && self.events.heard.len() < MOST_HEARD
+        {
+            self.events.heard.push(event.clone());
+        }
+    }
+
+    /// Hands `send` the events that the bot has sent since the last call.
+    pub fn send_events(&mut self, mut send: impl FnMut(&G::Event) -> Result<(), SendError>) {
+        if let Some(error) = self
+            .events
+            .sent
+            .drain(..)
+            .filter_map(|event| send(&event).err())
+            .reduce(|first, _| first)
+        {
+            tracing::warn!("a bot: {error}");
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use foretick_shared_sim::{EntityId, Game, Shot, Tick};
+use foretick_shared_sim::{EntityId, Game, SharedKey, Shot, Tick};
 use serde::Serialize;
 
 use crate::Desync;
@@ -41,6 +41,10 @@ pub enum Notice<G: Game> {
     Shot(Shot),
     /// The server's state differed from the prediction.
     Corrected(Correction),
+    /// A shared value has been set or removed. [`Session::shared`](crate::Session::shared) has the latest.
+    Shared(SharedKey),
+    /// The client has loaded the room's new map, and [`Session::game`](crate::Session::game) is that one's.
+    MapChanged,
 }
 
 // Derived, it would ask for `Debug` of the game itself.
@@ -54,6 +58,8 @@ impl<G: Game> fmt::Debug for Notice<G> {
             Self::Cancelled(id) => f.debug_tuple("Cancelled").field(id).finish(),
             Self::Shot(shot) => shot.fmt(f),
             Self::Corrected(correction) => correction.fmt(f),
+            Self::Shared(key) => f.debug_tuple("Shared").field(key).finish(),
+            Self::MapChanged => f.write_str("MapChanged"),
         }
     }
 }

@@ -18,7 +18,7 @@ pub struct ClientSettings {
     pub input_delay: u8,
     /// How long a correction takes to fade. The default is 100 ms.
     pub smoothing: Duration,
-    /// Whether an event waits until a frame shows its tick, and for up to a second more until it shows
+    /// Whether an event or a shared value waits until a frame shows its tick, and for up to a second more until it shows
     /// the entities that the tick spawned. The default is true.
     pub hold_events: bool,
     /// Which of the techniques that hide delay are on. The default is all of them.

@@ -55,10 +55,10 @@ impl ClientEnd {
                 Action::Dial(id, _) => connection.opened(id, *now),
                 Action::Write(_, bytes) => written.extend(bytes),
                 Action::Close(_, why) => assert_plain(&why.to_string()),
-                Action::Find(_) => connection.loaded(Ok(None), *now),
+                Action::Find(hash) => connection.loaded(hash, Ok(None), *now),
                 Action::Build(setup) => {
                     let game = setup.build().map(|game| Some(Arc::new(game)));
-                    connection.loaded(game.map_err(Into::into), *now);
+                    connection.loaded(setup.hash(), game.map_err(Into::into), *now);
                 }
             }
             connection.update(*now);

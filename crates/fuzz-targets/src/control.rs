@@ -2,7 +2,7 @@
 //! after another.
 
 use foretick_arena::{Arena, Event};
-use foretick_proto::control::{self, Hello, PREFIX, Resume, Ticket, ToClient, ToServer};
+use foretick_proto::control::{self, Hello, NewMap, PREFIX, Resume, Ticket, ToClient, ToServer};
 use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::Tick;
 
@@ -119,6 +119,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         [ToServer::Fetch, ToServer::Ready, ToServer::Heard(0)].map(|m| whole(control::frame(&m))),
     );
     up.extend([step(REDIAL, &[]), whole(Hello { resume, ..hello }.frame())]);
+    up.extend([ToServer::FetchMap(0), ToServer::Loaded(0)].map(|m| whole(control::frame(&m))));
     up.push(halves(control::frame(&ToServer::Event(event.clone()))));
 
     let setup = PackedSetup::pack::<Arena>(&small_setup()).expect("it is small");
@@ -130,6 +131,12 @@ pub fn seeds() -> Vec<Vec<u8>> {
         step(REDIAL, &[]),
     ]);
     down.push(whole(control::frame(&ToClient::Resumed(1))));
+    let map =
+        NewMap { number: 1, tick: Tick(1), hash: setup.hash(), size: setup.bytes().len() as u32 };
+    down.extend(
+        [ToClient::Map(map), ToClient::Chunk(setup.bytes().to_vec())]
+            .map(|m| whole(control::frame(&m))),
+    );
     down.push(halves(control::frame(&ToClient::Events(Tick(1), vec![event]))));
 
     let cut = [SEND, MESSAGE, BYTES, SEND, REDIAL, MESSAGE, BYTES].map(|kind| step(kind, &[0; 20]));

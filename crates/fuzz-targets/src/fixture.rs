@@ -8,7 +8,7 @@ use foretick_client::{ClientSettings, Session};
 use foretick_proto::control::{self, MAX_TO_CLIENT, Reason, ToClient, Welcome};
 use foretick_proto::input_log::MAX_AHEAD;
 use foretick_proto::snapshot::MAX_DATAGRAM;
-use foretick_server::{Output, Room, RoomSettings};
+use foretick_server::{Output, Pass, Room, RoomSettings};
 use foretick_shared_sim::glam::DVec3;
 use foretick_shared_sim::{Game, PlayerId, Replicate, Rng, Tick};
 
@@ -94,8 +94,9 @@ impl Player {
         now: Duration,
     ) -> Self {
         let mut sent = Vec::new();
-        room.join("bot", spectator, now, &mut |output| sent.push(keep(output).1))
-            .expect("there is a seat");
+        let mut pass = Pass::new("bot");
+        pass.spectator = spectator;
+        room.join(&pass, now, &mut |output| sent.push(keep(output).1)).expect("there is a seat");
         let Sent::Message(first) = &sent[0] else { panic!("a snapshot before the welcome") };
         let Ok(ToClient::Welcome(welcome)) = control::parse(first) else { panic!("no welcome") };
         let mut player = Self::new(game.clone(), welcome, settings, now);
@@ -125,7 +126,7 @@ impl Player {
     /// buttons to press besides the bot's own: fire, throw and drone, from the lowest bit up.
     pub fn frame(&mut self, now: Duration, fight: u8) -> Option<Vec<u8>> {
         let replayed = self.session.stats().replayed_ticks;
-        let mut input = self.session.think(&mut self.brain, &mut self.rng);
+        let mut input = self.session.think(&mut self.brain, &mut self.rng, &mut Default::default());
         input.fire |= fight & 1 != 0;
         input.throw |= fight & 2 != 0;
         input.drone |= fight & 4 != 0;

@@ -16,6 +16,7 @@ pub mod room;
 mod script;
 mod server_end;
 pub mod snapshots;
+pub mod values;
 
 /// A fuzz target.
 pub struct Target {
@@ -35,4 +36,4 @@ macro_rules! targets {
     };
 }
 
-targets!(client, control, inputs, level_file, level_transfer, replay, room, snapshots);
+targets!(client, control, inputs, level_file, level_transfer, replay, room, snapshots, values);

@@ -24,7 +24,7 @@ const HEADER: usize = 20;
 const BLOCK: u8 = 0;
 const REAL_HEAD: u8 = 1;
 
-/// A file of two players, one of whom chats and leaves.
+/// A file of two players, one of whom chats and leaves, and of a change of map.
 fn record(ticks: usize, tick_rate: u32) -> Vec<u8> {
     let setup = PackedSetup::pack::<Arena>(&small_setup()).expect("it is small");
     let (game, mut settings) =
@@ -38,6 +38,7 @@ fn record(ticks: usize, tick_rate: u32) -> Vec<u8> {
         match tick {
             2 => _ = fixture.room.receive_event(PlayerId(2), &chat),
             10 => fixture.room.leave(PlayerId(2)),
+            14 => fixture.room.change_map(game.clone(), &setup),
             _ => {}
         }
         fixture.play(busy(tick));

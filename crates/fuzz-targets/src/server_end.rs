@@ -80,7 +80,7 @@ impl ServerEnd {
             bytes.fill(7);
             true
         });
-        let host = Host::new(&small_setup(), ServerSettings::default(), random);
+        let host = Host::new(&small_setup(), ServerSettings::default(), Default::default(), random);
         let host = Arc::new(host.expect("the level is sound"));
         let (admission, (rooms, streams, now)) = (Admission::new(host.clone()), Default::default());
         let mut end = Self { host, admission, rooms, streams, now };

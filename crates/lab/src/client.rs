@@ -12,6 +12,7 @@ use foretick_client::{
 };
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Hello, Reason};
+use foretick_proto::setup::SetupHash;
 use foretick_server::host::Transport;
 use foretick_shared_sim::{Game, Rng, Scene};
 
@@ -23,6 +24,8 @@ use crate::server::Server;
 
 /// The most notices kept for [`Lab::notices`](crate::Lab::notices). The oldest make way.
 const MOST_NOTICES: usize = 1 << 16;
+/// The most levels that it keeps.
+const MOST_CACHED: usize = 8;
 /// How often it reads its sockets while it has no frames to do so.
 const POLL: Duration = Duration::from_millis(4);
 
@@ -44,8 +47,9 @@ pub struct Client<G: Game> {
     pub network: Rc<RefCell<Network>>,
     pub connection: Connection<G>,
     sockets: Vec<Dialled>,
-    /// The game, if it need not fetch it.
-    pub cached: Option<Arc<G>>,
+    /// Whether it has whatever level it is first offered, and the games that it has had, the latest last.
+    pub has_level: bool,
+    cache: VecDeque<(SetupHash, Arc<G>)>,
     /// `None` until the welcome has arrived.
     pub session: Option<Session<G>>,
     pub notices: VecDeque<Notice<G>>,
@@ -76,7 +80,8 @@ impl<G: Game> Client<G> {
             network: Network::new(peer.links, (Ipv4Addr::from_bits(number), 0).into(), rng),
             connection: Connection::new(hello, DialSettings::default()),
             sockets: Vec::new(),
-            cached: None,
+            has_level: false,
+            cache: VecDeque::new(),
             session: None,
             notices: VecDeque::new(),
             meter: Meter::new(),
@@ -143,6 +148,7 @@ impl<G: Game> Client<G> {
                 if let (Some(datagram), Some(dialled)) = (session.update(local, &input), dialled) {
                     dialled.socket.send_datagram(datagram);
                 }
+                self.bot.send_events(|event| self.connection.send(event));
                 self.meter.updated(now, session);
             }
             if frame {
@@ -160,6 +166,9 @@ impl<G: Game> Client<G> {
         while let Some(notice) = session.poll() {
             self.meter.heard(&notice);
             heard(&notice);
+            if self.script.is_none() {
+                self.bot.hear(&notice);
+            }
             if self.notices.len() == MOST_NOTICES {
                 self.notices.pop_front();
             }
@@ -200,7 +209,7 @@ impl<G: Game> Client<G> {
     }
 
     fn act(&mut self, action: Action, local: Duration, server: &mut Server<G>) {
-        let game = match action {
+        let (hash, game) = match action {
             Action::Dial(id, _) => {
                 let [socket, other] = Socket::pair(&self.network, [&self.clock, &server.clock]);
                 server.dial(other);
@@ -219,10 +228,25 @@ impl<G: Game> Client<G> {
                 let closed = self.sockets.extract_if(.., |dialled| dialled.id == id);
                 return closed.for_each(|mut dialled| dialled.socket.close(local, &why));
             }
-            Action::Find(_) => Ok(self.cached.clone()),
-            Action::Build(setup) => setup.build().map(|game| Some(Arc::new(game))),
+            Action::Find(hash) => {
+                let held =
+                    server.host.find_map(hash).filter(|_| std::mem::take(&mut self.has_level));
+                let cached = || {
+                    self.cache
+                        .iter()
+                        .find(|(known, _)| *known == hash)
+                        .map(|(_, game)| Ok(game.clone()))
+                };
+                (hash, held.map(|map| server.client_game(&map.setup)).or_else(cached).transpose())
+            }
+            Action::Build(setup) => (setup.hash(), server.client_game(&setup).map(Some)),
         };
-        self.connection.loaded(game.map_err(Into::into), local);
+        if let Ok(Some(game)) = &game {
+            self.cache.retain(|(known, _)| *known != hash);
+            self.cache.drain(..self.cache.len().saturating_sub(MOST_CACHED - 1));
+            self.cache.push_back((hash, game.clone()));
+        }
+        self.connection.loaded(hash, game.map_err(Into::into), local);
         self.connection.update(local);
     }
 }

@@ -6,10 +6,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foretick_client::differences;
+use foretick_proto::control;
 use foretick_proto::setup::PackedSetup;
-use foretick_shared_sim::game::{Command, Outsiders, Set, Simulation, Stepper, Turn};
+use foretick_shared_sim::game::{BotEvents, Command, Outsiders, Set, Simulation, Stepper, Turn};
 use foretick_shared_sim::glam::DVec3;
-use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Receipt, Replicate, Rng, Scene, Tick};
+use foretick_shared_sim::{
+    Audience, Bot, Claims, Entity, Game, PlayerId, Receipt, Replicate, RequestError, Rng, Scene,
+    Tick,
+};
 
 use crate::LabError;
 
@@ -39,11 +43,25 @@ struct Played<G: Game> {
     after: Set<G::State>,
 }
 
+/// Gives each bot the latest tick's events. Each sees every entity.
+fn deliver<G: Game>(simulation: &Simulation<G>, bots: &mut [BotEvents<G::Event>]) {
+    for event in &simulation.outbox().events {
+        for (bot, player) in bots.iter_mut().zip((1..).map(PlayerId)) {
+            let hears = match &event.to {
+                Audience::Player(one) => *one == player,
+                Audience::Group(players) => players.contains(&player),
+                _ => true,
+            };
+            bot.heard.extend(hears.then(|| control::parse(&event.bytes).ok()).flatten());
+        }
+    }
+}
+
 /// Plays a game with `bots` bots for `ticks` ticks. After each tick it rewinds every player by up
 /// to 8 ticks, replays them on a second copy of the game, and compares every bit.
 ///
 /// Call it from a test. It needs no link, so it finds in a second what would otherwise show up as
-/// a rare desync.
+/// a rare desync. It has no hooks, so every request fails and the game stays on this setup.
 ///
 /// # Errors
 /// Names the first tick and the fields that came out differently, or the first state with a NaN,
@@ -63,11 +81,14 @@ pub fn check_determinism<G: Game>(
         (Rng::new(seed), Stepper::new(TICK_RATE), Scene::default());
     let mut players: Vec<(G::Brain, VecDeque<Played<G>>)> =
         (0..bots).map(|_| Default::default()).collect();
-    let mut joins = (1..=bots).map(|number| Command::Join {
+    let mut events: Vec<BotEvents<G::Event>> = (0..bots).map(|_| Default::default()).collect();
+    let join = |number| Command::Join {
         player: PlayerId(number),
         name: format!("bot-{number}"),
         spectator: false,
-    });
+        claims: Claims::default(),
+    };
+    let mut commands: Vec<_> = (1..=bots).map(join).collect();
 
     let (idle, mut exercised) = (G::Input::default().snapped(), false);
     for _ in 0..ticks {
@@ -75,15 +96,18 @@ pub fn check_determinism<G: Game>(
         let draw =
             |scene: &mut Scene<_>| scene.rebuild(|entities| entities.extend_from_slice(&world));
         let (mut turns, mut sets, tick) = (Vec::new(), Vec::new(), simulation.world().tick() + 1);
-        for ((brain, _), player) in players.iter_mut().zip((1..).map(PlayerId)) {
+        for (((brain, _), events), player) in
+            players.iter_mut().zip(&mut events).zip((1..).map(PlayerId))
+        {
             let set = simulation.set_of(player).map(|(set, _)| set.clone()).unwrap_or_default();
             let mut bot = Bot::new(
                 player,
                 1.0 / TICK_RATE as f32,
                 &mut rng,
                 &set.entities,
-                &mut scene,
-                &draw,
+                (&mut scene, &draw),
+                simulation.world().shared(),
+                events,
             );
             turns.push(Turn {
                 player,
@@ -92,12 +116,19 @@ pub fn check_determinism<G: Game>(
                 pressed: true,
             });
             sets.push(set);
+            events.heard.clear();
+            commands.extend(events.sent.drain(..).map(|event| Command::Event(player, event)));
         }
         let rewind = &mut |_, drawn: &mut Vec<_>| {
             drawn.extend_from_slice(&world);
             (Receipt::default(), None)
         };
-        simulation.advance(&turns, joins.by_ref(), rewind, &mut |_| {});
+        simulation.advance(&turns, commands.drain(..), rewind, &mut |_| {});
+        deliver(&simulation, &mut events);
+        let unanswered = || Err(RequestError::Failed("`check_determinism` has no hooks".into()));
+        commands.extend(
+            simulation.output.asked.iter().map(|&(id, _)| Command::Answer(id, unanswered())),
+        );
         if let Some(nan) = simulation.world().first_nan() {
             return Err(error(&nan));
         }

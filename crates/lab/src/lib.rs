@@ -4,6 +4,7 @@ mod client;
 mod clock;
 mod determinism;
 mod error;
+mod hook_runtime;
 mod lab;
 mod meter;
 mod network;

@@ -9,14 +9,17 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use foretick_proto::control::MAX_NAME;
+use foretick_proto::control::{MAX_NAME, MAX_TOKEN};
 use foretick_proto::text::plain;
+use foretick_shared_sim::Claims;
 use ring::hmac;
 use ring::signature::{ED25519, Ed25519KeyPair, UnparsedPublicKey};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{PrivatePkcs8KeyDer, SubjectPublicKeyInfoDer};
 use serde_json::{Map, Value, json};
 
+/// The claims that mean something to the server, and the other ones that RFC 7519 registers.
+const RESERVED: [&str; 9] = ["sub", "aud", "room", "exp", "spectator", "nbf", "iat", "iss", "jti"];
 const AUDIENCE: &str = "foretick";
 /// How far the issuer's clock may be from ours.
 const LEEWAY_SECONDS: f64 = 5.0;
@@ -27,18 +30,20 @@ const ED25519_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00
 /// What a valid token grants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(alias = "claims")]
+#[doc(alias = "identity")]
 pub struct Pass {
     /// The claim `sub`: 1 to 64 characters of plain text.
     pub player: String,
     /// The claim `spectator`, or false without it.
     pub spectator: bool,
+    /// The claims that are the game's own.
+    pub claims: Claims,
 }
 
 impl Pass {
     /// The right of `player` to play.
     pub fn new(player: impl Into<String>) -> Self {
-        Self { player: player.into(), spectator: false }
+        Self { player: player.into(), spectator: false, claims: Claims::default() }
     }
 }
 
@@ -111,8 +116,11 @@ impl TokenKey {
         // A name that was cut or cleaned could become another player's, and take that seat.
         let player = claims.get("sub").and_then(Value::as_str).filter(|name| is_name(name));
         let player = player.ok_or_else(|| not_a_name("sub"))?.to_owned();
+        let mut own = Claims::default();
+        let others = claims.iter().filter(|(name, _)| !RESERVED.contains(&name.as_str()));
+        others.for_each(|(name, value)| own.set(name, value));
         match claims.get("spectator").map_or(Some(false), Value::as_bool) {
-            Some(spectator) => Ok(Pass { player, spectator }),
+            Some(spectator) => Ok(Pass { player, spectator, claims: own }),
             None => Err("the token's `spectator` is neither true nor false".into()),
         }
     }
@@ -180,8 +188,8 @@ impl TokenSigner {
             .ok_or(KeyError::NotPrivateKey)
     }
 
-    /// A token that grants `pass` in `room` until `expires`. It fails for a name that no server
-    /// would take.
+    /// A token that grants `pass` in `room` until `expires`. It fails for a name or claims that
+    /// no server would take.
     pub fn sign(&self, pass: &Pass, room: &str, expires: SystemTime) -> Result<String, String> {
         for (claim, name) in [("sub", pass.player.as_str()), ("room", room)] {
             if !is_name(name) {
@@ -193,7 +201,19 @@ impl TokenSigner {
         if pass.spectator {
             claims["spectator"] = true.into();
         }
-        Ok(self.seal(&json!({"alg": self.algorithm(), "typ": "JWT"}), &claims))
+        for name in pass.claims.names() {
+            if RESERVED.contains(&name) {
+                return Err(format!("the claim `{name}` is reserved"));
+            }
+            claims[name] =
+                pass.claims.get(name).ok_or_else(|| format!("the claim {name:?} is not JSON"))?;
+        }
+        match self.seal(&json!({"alg": self.algorithm(), "typ": "JWT"}), &claims) {
+            token if token.len() > MAX_TOKEN => {
+                Err(format!("the token would be over {MAX_TOKEN} bytes long"))
+            }
+            token => Ok(token),
+        }
     }
 
     fn seal(&self, header: &Value, claims: &Value) -> String {

@@ -19,8 +19,9 @@ mod tick;
 pub use fixed_step::FixedStep;
 pub use foretick_derive::Replicate;
 pub use game::{
-    Audience, Bot, Entity, EntityId, Game, Hit, PlayerId, Ray, Receipt, Scene, SendError, Shot,
-    Step, World,
+    Audience, Bot, Claims, Entity, EntityId, Game, Hit, Owner, PlayerId, Posted, Presence, Ray,
+    Receipt, Request, RequestError, Scene, SendError, SharedKey, SharedValues, Shot, Step, World,
+    WorldError,
 };
 pub use glam;
 pub use grid::Grid;

@@ -21,14 +21,16 @@ const DIALS: DialSettings = DialSettings {
 /// take that for jitter, so they start after this many wakes, at least [`WAKE`] apart.
 const SETTLING: u32 = 10;
 const WAKE: Duration = Duration::from_millis(10);
+/// The most bytes of earlier setups that are kept.
+const MOST_CACHED: usize = 64 << 20;
 /// The most datagrams on their way over a modelled link, as in a socket's buffer.
 const MOST_DELAYED: usize = 2048;
 
 pub struct Driver<G: Game> {
     pub connection: Connection<G>,
     settings: ClientSettings,
-    /// What the page draws the level from. It is fetched for each client.
-    pub setup: Option<PackedSetup>,
+    /// The setups that it has fetched. The page draws the level from the last.
+    pub setups: Vec<PackedSetup>,
     pub session: Option<Session<G>>,
     pub input: G::Input,
     /// The modelled link, up and down. A page cannot reach the packets beneath QUIC.
@@ -43,7 +45,7 @@ impl<G: Game> Driver<G> {
         Self {
             connection: Connection::new(hello, DIALS),
             settings,
-            setup: None,
+            setups: Vec::new(),
             session: None,
             input: G::Input::default(),
             paths: [(); 2]
@@ -87,17 +89,22 @@ impl<G: Game> Driver<G> {
         let (tick_due, mut actions) = (self.tick(now), Vec::new());
         self.connection.update(now);
         while let Some(action) = self.connection.next_action() {
-            let game = match action {
-                Action::Find(_) => Ok(None),
-                Action::Build(setup) => {
-                    self.setup.insert(setup).build().map(|game| Some(Arc::new(game)))
+            let (hash, setup) = match action {
+                Action::Find(hash) => {
+                    (hash, self.setups.extract_if(.., |setup| setup.hash() == hash).next())
                 }
+                Action::Build(setup) => (setup.hash(), Some(setup)),
                 action => {
                     actions.push(action);
                     continue;
                 }
             };
-            self.connection.loaded(game.map_err(Into::into), now);
+            let game = setup.as_ref().map(|setup| setup.build().map(Arc::new)).transpose();
+            while self.setups.iter().map(|setup| setup.bytes().len()).sum::<usize>() > MOST_CACHED {
+                self.setups.remove(0);
+            }
+            self.setups.extend(setup);
+            self.connection.loaded(hash, game.map_err(Into::into), now);
             self.connection.update(now);
         }
         (tick_due.into_iter().fold(self.connection.next_due(), Duration::min), actions)

@@ -13,6 +13,7 @@ mod fields;
 mod live;
 mod module;
 mod playback;
+mod values;
 
 use foretick_shared_sim::{Game, PlayerId, Scene};
 use serde::Serialize;
@@ -48,6 +49,7 @@ pub mod hidden {
     pub use {crate::bindings::ExportedGame, wasm_bindgen};
 
     pub use crate::module::{Channel, Core, Module};
+    pub use crate::values::to_json;
 }
 
 /// Rust of your own that the page can call, such as a cast into the level for its camera.

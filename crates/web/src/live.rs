@@ -7,14 +7,14 @@ use foretick_client::{
 };
 use foretick_link::Link;
 use foretick_proto::control::{Hello, Reason, Token};
-use foretick_shared_sim::{Game, Scene};
+use foretick_shared_sim::{Game, Owner, Scene};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::driver::Driver;
 use crate::fields::Fields;
 use crate::module::{Channel, Core, parse, reply};
-use crate::{Extension, View};
+use crate::{Extension, View, values};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -75,6 +75,7 @@ enum Request<Event, Question> {
     Predicted,
     Confirmed,
     Stats,
+    Shared(String, Option<Owner>),
     Ask(Question),
 }
 
@@ -129,6 +130,7 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
             "actions": actions.into_iter().filter_map(action).collect::<Vec<_>>(),
             "current": connection.current().map(|id| id.0),
             "dueMs": (!connection.is_finished()).then(|| ms(due)),
+            "loading": session.as_ref().map_or(Some(connection.progress()), Session::loading),
             "notices": notices,
             "farewell": farewell,
         }))
@@ -143,6 +145,10 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
                 let effect = serde_json::to_value(self.extension.effect(&effect))?;
                 json!({"type": "effect", "id": id, "entity": entity, "effect": effect})
             }
+            Notice::Shared(key) => {
+                json!({"type": "shared", "name": key.name(), "owner": key.owner})
+            }
+            Notice::MapChanged => json!({"type": "mapChanged"}),
             Notice::Cancelled(id) => json!({"type": "cancelled", "id": id}),
             Notice::Shot(shot) => json!({
                 "type": "shot",
@@ -175,7 +181,7 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
 
     fn welcome(&self) -> Result<String, String> {
         let session = self.session()?;
-        let packed = self.driver.setup.as_ref().ok_or("the server sent no setup")?;
+        let packed = self.driver.setups.last().ok_or("the server sent no setup")?;
         let setup = packed.unpack::<G>().map_err(|error| error.to_string())?;
         // A tuple, since a large level would take ten times its size as a `Value`.
         reply((session.player(), session.tick_seconds(), setup))
@@ -213,6 +219,9 @@ impl<G: Game, E: Extension<G>> Core for Live<G, E> {
             Request::Confirmed => {
                 let (tick, entities) = self.session()?.confirmed();
                 return reply((tick, self.state.entities(entities)));
+            }
+            Request::Shared(name, owner) => {
+                return reply(values::find(self.session()?.shared(), &name, owner));
             }
             Request::Stats => return reply(stats(self.session()?)),
             Request::Ask(question) => {

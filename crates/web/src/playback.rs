@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use foretick_proto::replay::{Replay, ReplayError};
 use foretick_shared_sim::replicate::unpack_from;
-use foretick_shared_sim::{Audience, Game, Replicate, Scene};
+use foretick_shared_sim::{Audience, Game, Owner, Replicate, Scene};
 use serde::Deserialize;
 
 use crate::fields::Fields;
 use crate::module::{Core, parse, reply};
-use crate::{Extension, View};
+use crate::{Extension, View, values};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,12 +17,15 @@ enum Request<Question> {
     Head,
     /// At this many seconds from the first tick.
     Draw(f64),
+    Shared(String, Option<Owner>),
     Ask(Question),
 }
 
 pub struct Playback<G: Game, E> {
     replay: Replay,
+    /// The game, and the tick that changed to its map.
     game: G,
+    map_tick: u64,
     extension: E,
     state: Fields<G::State>,
     /// The tick that the replay is at, and the world before and after it.
@@ -39,7 +42,7 @@ impl<G: Game, E: Extension<G>> Playback<G, E> {
             return Err("it holds no ticks".into());
         }
         let (extension, state, (worlds, scene)) = (E::default(), Fields::new(), Default::default());
-        Ok(Self { replay, game, extension, state, tick: 0, worlds, scene })
+        Ok(Self { replay, game, map_tick: 0, extension, state, tick: 0, worlds, scene })
     }
 
     /// Moves to `tick`. Returns the events on the way that were for more than one client, unless
@@ -53,7 +56,9 @@ impl<G: Game, E: Extension<G>> Playback<G, E> {
                 self.worlds.swap(0, 1);
                 self.worlds[1] = self.replay.scene();
             }
-            let public = |(to, _): &(Audience, _)| playing && !matches!(to, Audience::Player(_));
+            let public = |(to, _): &(Audience, _)| {
+                playing && !matches!(to, Audience::Player(_) | Audience::Group(_))
+            };
             events.extend(self.replay.events().filter(public).map(|(_, event)| event));
             self.tick = next;
         }
@@ -64,6 +69,11 @@ impl<G: Game, E: Extension<G>> Playback<G, E> {
         let moment = 1.0 + seconds * f64::from(self.replay.tick_rate());
         let moment = moment.clamp(1.0, self.replay.ticks() as f64);
         let events = self.seek(moment.ceil() as u64).map_err(|error| error.to_string())?;
+        let is_new_map = self.map_tick != self.replay.map_tick();
+        if is_new_map {
+            self.game = G::new(self.replay.setup::<G>().map_err(|error| error.to_string())?)?;
+            self.map_tick = self.replay.map_tick();
+        }
         let [before, after] = &self.worlds;
         let blended = after.entities().iter().cloned().map(|mut entity| {
             let (life, number) = (entity.teleports(), entity.state.kind());
@@ -80,7 +90,7 @@ impl<G: Game, E: Extension<G>> Playback<G, E> {
             entity
         });
         self.scene.rebuild(|entities| entities.extend(blended));
-        reply((self.state.entities(self.scene.entities()), events))
+        reply((self.state.entities(self.scene.entities()), events, is_new_map))
     }
 }
 
@@ -93,6 +103,7 @@ impl<G: Game, E: Extension<G>> Core for Playback<G, E> {
                 reply(((self.replay.ticks() - 1) as f64 * dt, dt, self.replay.is_complete(), setup))
             }
             Request::Draw(seconds) => self.draw(seconds),
+            Request::Shared(name, owner) => reply(values::find(self.replay.shared(), &name, owner)),
             Request::Ask(question) => {
                 let view =
                     View { game: &self.game, scene: &self.scene, player: None, dt: dt as f32 };

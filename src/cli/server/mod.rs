@@ -23,7 +23,7 @@ use super::flags::{RoomFlags, parse_seconds};
 use super::logs::LogFlags;
 use super::output::{self, json_line, say};
 use super::signals::{Signal, Signals};
-use crate::{Game, Server, ServerStats};
+use crate::{Game, Hooks, Server, ServerStats};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// How often the counts are looked at while something waits for them to change.
@@ -58,12 +58,13 @@ pub(super) struct Serve<Flags: Args> {
 impl<Flags: Args> Serve<Flags> {
     pub fn run<G: Game>(
         self,
-        setup: impl FnOnce(Flags) -> anyhow::Result<G::Setup>,
+        setup: impl FnOnce(Flags) -> anyhow::Result<(G::Setup, Hooks<G>)>,
     ) -> anyhow::Result<()> {
         foretick_server::survive_file_size_limit();
         self.logs.start()?;
         let (settings, agones) = (self.host.settings(&self.room)?, self.fleet.agones()?);
-        let server = Server::start::<G>(&setup(self.game)?, settings).map_err(flags::explain)?;
+        let (setup, hooks) = setup(self.game)?;
+        let server = Server::start_with_hooks(&setup, settings, hooks).map_err(flags::explain)?;
         let server = Arc::new(server);
         let monitor = self.metrics.map(|address| {
             let failure = || config::blame("metrics", format!("cannot serve metrics on {address}"));

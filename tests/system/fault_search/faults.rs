@@ -7,6 +7,7 @@ use foretick::glam::Vec2;
 use foretick::lab::{Lab, Peer};
 use foretick::*;
 
+use crate::backend::{Saves, hooks};
 use crate::journal::Journal;
 use crate::sockets::{SECRET, token_for};
 use crate::toy::*;
@@ -28,6 +29,7 @@ pub struct Member {
 pub struct Search {
     pub lab: Lab<Toy>,
     pub journal: Journal,
+    pub saves: Saves,
     pub members: Vec<Member>,
     pub settings: ServerSettings,
     /// Once it is set, everyone stands still.
@@ -86,14 +88,18 @@ impl Search {
         settings.tokens = TokenKey::secret(SECRET).ok().filter(|_| rng.chance(0.5));
         let switches = Switches {
             bumping: true,
+            saves: true,
             grid: Some((1.5, 3)),
             journal: Some(journal.0),
             ..Switches::default()
         };
-        let lab = Lab::with_server(&switches, settings.clone()).unwrap();
+        let (hooks, saves) = hooks(switches);
+        let lab =
+            Lab::with_server(&switches, settings.clone(), hooks.timeout(seconds(3.0))).unwrap();
         Self {
             lab,
             journal,
+            saves,
             members: Vec::new(),
             settings,
             calm: Rc::default(),
@@ -106,7 +112,7 @@ impl Search {
     /// Calls `visit` for each client that the lab still has an id for, with its room selected.
     pub fn each(&mut self, mut visit: impl FnMut(&mut Lab<Toy>, &mut Member)) {
         for member in self.members.iter_mut().filter(|member| !member.superseded) {
-            self.lab.set_room(member.room).unwrap();
+            self.lab.set_room(member.room);
             visit(&mut self.lab, member);
         }
     }
@@ -131,12 +137,11 @@ impl Search {
         let name = name.unwrap_or(format!("player-{}", self.members.len()));
         let token = self.settings.tokens.as_ref().and_then(|_| token_for(room, &name, false));
         let peer = token.into_iter().fold(peer(&mut self.rng, &self.calm).name(&name), Peer::token);
-        let joined = self.lab.set_room(room).map_err(|error| error.to_string()).and_then(|()| {
-            match self.rng.chance(0.5) {
-                true => self.lab.add(peer).map_err(|error| error.to_string()),
-                false => self.lab.connect(peer).map_err(|error| error.to_string()),
-            }
-        });
+        self.lab.set_room(room);
+        let joined = match self.rng.chance(0.5) {
+            true => self.lab.add(peer).map_err(|error| error.to_string()),
+            false => self.lab.connect(peer).map_err(|error| error.to_string()),
+        };
         match joined {
             Ok(player) => {
                 for member in &mut self.members {
@@ -155,7 +160,7 @@ impl Search {
         }
     }
 
-    /// Has some clients send echoes.
+    /// Has some clients send echoes, and set shared values.
     pub fn talk(&mut self) {
         let (mut rng, mut next) = (self.rng.fork(), self.echoes);
         self.each(|lab, member| {
@@ -164,6 +169,7 @@ impl Search {
                 member.sent.push(next);
                 next += 1;
             }
+            lab.send(member.player, &Word::Share(rng.bits() as u32)).unwrap();
         });
         self.echoes = next;
     }
@@ -174,13 +180,13 @@ impl Search {
         let Member { room, player, ref name, .. } = *pick(rng, &current);
         let (name, whose) = (name.clone(), Some(player).filter(|_| rng.chance(0.7)));
         let far = Vec2::new(rng.between(-4.0, 4.0), rng.between(-4.0, 4.0));
-        lab.set_room(room).unwrap();
+        lab.set_room(room);
         let when_there = |lab: &mut Lab<Toy>, edit: fn(&mut World<Toy>, PlayerId, Vec2)| {
             lab.edit(move |world| {
                 _ = world.entity_of(player).is_some().then(|| edit(world, player, far))
             });
         };
-        match rng.below(18) {
+        match rng.below(22) {
             0..=2 => lab.set_links(player, bad_link(rng), bad_link(rng)).unwrap(),
             3 => lab.freeze(whose, seconds(pick(rng, &[0.05, 0.3, 1.0, 4.0]))),
             4 => lab.set_speed(whose, pick(rng, &[0.5, 0.8, 0.999, 1.2, 2.0])),
@@ -208,6 +214,12 @@ impl Search {
             13 => {
                 lab.send(player, &Word::Burst(pick(rng, &[3, 50]), pick(rng, &[8, 4000]))).unwrap()
             }
+            15 | 16 => {
+                let map = format!("{} {}", pick(rng, &[0, 2, 4]), pick(rng, &[0, 0, 500, 4000]));
+                lab.send(player, &Word::Move(map)).unwrap();
+            }
+            17 => lab.send(player, &Word::Ask(pick(rng, &[0, 13, 2000, 60_000]))).unwrap(),
+            18 => lab.edit(move |world| world.kick(player, "no cheating")),
             14 if rng.chance(0.4) => lab.send(player, &Word::EndMatch).unwrap(),
             14 if rng.chance(0.4) => {
                 lab.drain();

@@ -47,10 +47,11 @@ fn run(seed: u64) {
     search.each(|lab, member| match lab.farewell(member.player) {
         None => {
             assert_converged(lab, member.player);
+            assert_same_values(lab, member.player);
             assert_complete(member, &entries);
         }
         Some(farewell) => match farewell.reason() {
-            Reason::Left | Reason::MatchOver | Reason::Replaced => {}
+            Reason::Left | Reason::MatchOver | Reason::Replaced | Reason::Kicked => {}
             reason => assert!(
                 !is_patient && [Reason::SeatLost, Reason::Unreachable].contains(&reason),
                 "{farewell}"
@@ -59,9 +60,10 @@ fn run(seed: u64) {
     });
 
     search.lab.stop();
-    search.lab.run(seconds(1.0));
     let entries = search.journal.entries();
-    assert_eq!(search.lab.server_stats().rooms, 0);
+    let (stats, saves) = (search.lab.server_stats(), search.saves.lock().unwrap().len());
+    let leaves = entries.iter().filter(|entry| entry.call == Call::Leave).count();
+    assert_eq!((stats.rooms, saves), (0, leaves + stats.rooms_opened as usize));
     search.members.iter().for_each(|member| assert_once_and_in_order(member, &entries));
 }
 
@@ -107,6 +109,25 @@ fn assert_once_and_in_order(member: &Member, entries: &[Entry]) {
         is_in = *call != Call::Leave;
     }
     assert!(!is_in && entries.iter().any(|entry| entry.name == member.name), "{}", member.name);
+}
+
+/// A client holds exactly the values that are for it.
+fn assert_same_values(lab: &mut Lab<Toy>, player: PlayerId) {
+    let drawn = lab.scene(player).unwrap().clone();
+    let (world, predicted) = (lab.world(), lab.world().predicted_by(player));
+    let held = lab.client(player).unwrap().shared();
+    assert!(held.entries().all(|(key, entry)| {
+        world.shared().entry(key).is_some_and(|truth| truth.bytes == entry.bytes)
+    }));
+    for (key, entry) in world.shared().entries() {
+        let is_for = match &entry.to {
+            Audience::Player(one) => *one == player,
+            Audience::Group(players) => players.contains(&player),
+            Audience::Seeing(id) => predicted.contains(id) || drawn.get(*id).is_some(),
+            _ => true,
+        };
+        assert_eq!(held.entry(key).is_some(), is_for, "{player}: {key:?} for {:?}", entry.to);
+    }
 }
 
 fn assert_converged(lab: &mut Lab<Toy>, player: PlayerId) {

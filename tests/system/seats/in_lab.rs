@@ -12,18 +12,18 @@ pub struct InLab {
 impl InLab {
     fn select(&mut self, client: usize) -> (&mut Lab<Toy>, PlayerId) {
         let (room, player) = &self.clients[client];
-        self.lab.set_room(room).unwrap();
+        self.lab.set_room(room);
         (&mut self.lab, *player)
     }
 }
 
 impl Site for InLab {
-    fn start(switches: Switches, settings: ServerSettings) -> Self {
-        Self { lab: Lab::with_server(&switches, settings).unwrap(), clients: Vec::new() }
+    fn start(switches: Switches, settings: ServerSettings, hooks: Hooks<Toy>) -> Self {
+        Self { lab: Lab::with_server(&switches, settings, hooks).unwrap(), clients: Vec::new() }
     }
 
     fn join(&mut self, room: &str, name: &str, token: Option<Token>) -> Result<usize, Reason> {
-        self.lab.set_room(room).unwrap();
+        self.lab.set_room(room);
         let peer = token.into_iter().fold(holding(net("cable"), RIGHT).name(name), Peer::token);
         let player = self.lab.connect(peer).map_err(|farewell| farewell.reason())?;
         self.clients.push((room.into(), player));
@@ -78,7 +78,6 @@ impl Site for InLab {
 
     fn stop(&mut self) {
         self.lab.stop();
-        self.until(|site| site.stats().rooms == 0);
     }
 
     fn stats(&self) -> ServerStats {

@@ -7,7 +7,8 @@ mod site;
 use foretick::*;
 
 use self::site::Site;
-use crate::journal::Call::{Event, Join, Leave, Rejoin};
+use crate::backend::{self, Saves};
+use crate::journal::Call::{self, Event, Join, Leave, Rejoin};
 use crate::journal::Journal;
 use crate::sockets::{SECRET, token};
 use crate::toy::*;
@@ -39,12 +40,29 @@ scenarios! {
     a_token_is_needed_and_gives_a_restarted_client_its_seat,
     a_drain_keeps_newcomers_out_and_lets_players_come_back,
     a_full_room_refuses_until_someone_leaves,
+    a_kicked_player_reads_why_even_if_it_was_away,
+    a_change_of_map_keeps_the_seats_and_the_values,
+    a_request_is_answered_or_fails_and_holds_up_no_other,
+    a_stop_waits_for_the_saves_of_leave_and_of_the_last_call,
+    hooks_refuse_a_client_and_give_each_room_its_own_setup_and_size,
+    a_posted_message_reaches_its_room,
 }
 
 fn start<S: Site>(change: impl FnOnce(&mut ServerSettings)) -> (S, Journal) {
     let journal = Journal::new();
     let switches = Switches { journal: Some(journal.0), ..Switches::default() };
-    (S::start(switches, with(ServerSettings::default(), change)), journal)
+    (S::start(switches, with(ServerSettings::default(), change), Hooks::default()), journal)
+}
+
+fn start_with_hooks<S: Site>(more: impl FnOnce(Hooks<Toy>) -> Hooks<Toy>) -> (S, Journal, Saves) {
+    let journal = Journal::new();
+    let switches = Switches { journal: Some(journal.0), saves: true, ..Switches::default() };
+    let (hooks, saves) = backend::hooks(switches);
+    (S::start(switches, ServerSettings::default(), more(hooks)), journal, saves)
+}
+
+fn text(text: &str) -> Word {
+    Word::Text(text.into())
 }
 
 fn enter(site: &mut impl Site, room: &str, name: &str) -> usize {
@@ -181,4 +199,119 @@ fn a_full_room_refuses_until_someone_leaves<S: Site>() {
     site.until(|_| journal.of("ada") == [Join, Leave]);
     let cy = enter(&mut site, "main", "cy");
     assert_eq!(site.session(cy).player(), PlayerId(3));
+}
+
+fn a_kicked_player_reads_why_even_if_it_was_away<S: Site>() {
+    let (mut site, journal, _) = start_with_hooks::<S>(|hooks| hooks);
+    let [ada, bob, cy] = ["ada", "bob", "cy"].map(|name| enter(&mut site, "main", name));
+    site.break_connection(cy);
+    (2..=3).for_each(|player| site.send(ada, Word::Kick(PlayerId(player))));
+    assert_eq!([bob, cy].map(|client| site.ending(client)), [Reason::Kicked; 2]);
+    let calls = |name| {
+        with(journal.of(name), |calls| calls.retain(|call| !matches!(call, Call::Presence(_))))
+    };
+    assert_eq!([calls("bob"), calls("cy")], [[Join, Leave]; 2]);
+}
+
+fn a_change_of_map_keeps_the_seats_and_the_values<S: Site>() {
+    let (mut site, journal, _) = start_with_hooks::<S>(|hooks| hooks);
+    let clients = ["ada", "bob"].map(|name| enter(&mut site, "main", name));
+    // With this number the room's value is for everyone.
+    let number = (0..)
+        .find(|&number| with(Rng::new(number), |rng| _ = rng.bits()).below(5) == 0)
+        .unwrap() as u32;
+    site.send(clients[0], Word::Share(number));
+    for (map, outcome, speed) in [
+        ("nowhere", r#"Err(Failed("no such map"))"#, SPEED),
+        ("4 50", "Ok(())", SPEED + 4.0),
+        ("0 0", "Ok(())", SPEED),
+    ] {
+        site.send(clients[0], Word::Move(map.into()));
+        for client in clients {
+            assert_eq!(site.hear(client, 1), [text(outcome)]);
+            site.until(|site| {
+                site.session(client).loading().is_none()
+                    && !site.session(client).confirmed().1.is_empty()
+            });
+            let pawn = |site: &mut S| {
+                site.session(client)
+                    .predicted()
+                    .1
+                    .first()
+                    .map(place)
+                    .zip(site.session(client).input_tick())
+            };
+            site.until(|site| pawn(site).is_some());
+            // A tick's stride shows which map the client steps on.
+            let mut last = pawn(&mut site).unwrap();
+            site.until(|site| {
+                let (before, now) = (last, pawn(site).unwrap());
+                last = now;
+                now.1 != before.1
+                    && ((now.0.x - before.0.x) * 60.0 / (now.1 - before.1) as f32 - speed).abs()
+                        < 0.1
+            });
+            assert_eq!(site.session(client).shared().get(Owner::Room), Some(Tally(number)));
+            assert_eq!(site.session(client).stats().desyncs, 0);
+        }
+    }
+    assert!(!journal.of("bob").contains(&Leave));
+}
+
+fn a_request_is_answered_or_fails_and_holds_up_no_other<S: Site>() {
+    let (mut site, _, _) = start_with_hooks::<S>(|hooks| hooks.timeout(seconds(5.0)));
+    let ada = enter(&mut site, "main", "ada");
+    site.send(ada, Word::Ask(600_000));
+    let panicked = r#"Err(Failed("the server's program panicked"))"#;
+    for (ms, answer) in [(20, "Ok(20)"), (13, r#"Err(Failed("unlucky"))"#), (14, panicked)] {
+        site.send(ada, Word::Ask(ms));
+        assert_eq!(site.hear(ada, 1), [text(answer)]);
+    }
+    assert_eq!(site.hear(ada, 1), [text("Err(TimedOut)")]);
+}
+
+fn a_stop_waits_for_the_saves_of_leave_and_of_the_last_call<S: Site>() {
+    let (mut site, _, saves) = start_with_hooks::<S>(|hooks| hooks);
+    ["ada", "bob"].into_iter().for_each(|name| _ = enter(&mut site, "main", name));
+    site.stop();
+    assert_eq!(
+        with(saves.lock().unwrap().clone(), |saves| saves.sort()),
+        [None, Some(PlayerId(1)), Some(PlayerId(2))]
+    );
+}
+
+fn hooks_refuse_a_client_and_give_each_room_its_own_setup_and_size<S: Site>() {
+    let (mut site, _, _) = start_with_hooks::<S>(|hooks| {
+        let admit = |who: Applicant| async move {
+            if who.pass.player == "mallory" { Err("banned") } else { Ok(()) }
+        };
+        hooks.admit(admit).open(|first, mut settings| async move {
+            (settings.tick_rate, settings.max_players) =
+                (first.room.parse()?, first.pass.player.len());
+            Ok::<_, std::num::ParseIntError>((Switches::default(), settings))
+        })
+    });
+    let [slow, fast] =
+        [("20", "a"), ("120", "bo")].map(|(room, name)| enter(&mut site, room, name));
+    assert_eq!([slow, fast].map(|client| (1.0 / site.session(client).dt()).round()), [20.0, 120.0]);
+    for (room, name, reason) in [
+        ("20", "cy", Reason::Full),
+        ("120", "mallory", Reason::Refused),
+        ("x", "cy", Reason::Refused),
+        ("999", "cy", Reason::Refused),
+    ] {
+        assert_eq!(site.join(room, name, None), Err(reason), "{room}");
+    }
+    enter(&mut site, "120", "cy");
+}
+
+fn a_posted_message_reaches_its_room<S: Site>() {
+    let mut poster = None;
+    let (mut site, _, _) =
+        start_with_hooks::<S>(|hooks| with(hooks, |hooks| poster = Some(hooks.poster())));
+    let (poster, ada) = (poster.unwrap(), enter(&mut site, "main", "ada"));
+    assert!(poster.post("other", &text("hi")).unwrap_err().contains("not open"));
+    assert!(poster.post("main", &text(&"x".repeat(70_000))).unwrap_err().contains("limit"));
+    poster.post("main", &Tally(1)).and(poster.post("main", &text("hi"))).unwrap();
+    assert_eq!((site.hear(ada, 1), poster.rooms()), (vec![text("hi")], vec!["main".to_owned()]));
 }

@@ -18,9 +18,12 @@ impl OverQuic {
 }
 
 impl Site for OverQuic {
-    fn start(switches: Switches, mut settings: ServerSettings) -> Self {
+    fn start(switches: Switches, mut settings: ServerSettings, hooks: Hooks<Toy>) -> Self {
         settings.listen.set_port(0);
-        Self { clients: Vec::new(), server: Ok(Server::start::<Toy>(&switches, settings).unwrap()) }
+        Self {
+            clients: Vec::new(),
+            server: Ok(Server::start_with_hooks(&switches, settings, hooks).unwrap()),
+        }
     }
 
     fn join(&mut self, room: &str, name: &str, token: Option<Token>) -> Result<usize, Reason> {

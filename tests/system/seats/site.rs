@@ -6,7 +6,7 @@ use crate::toy::*;
 
 /// Clients go by the order in which they joined.
 pub trait Site {
-    fn start(switches: Switches, settings: ServerSettings) -> Self;
+    fn start(switches: Switches, settings: ServerSettings, hooks: Hooks<Toy>) -> Self;
     fn join(&mut self, room: &str, name: &str, token: Option<Token>) -> Result<usize, Reason>;
     /// Runs every client's frames until `done`.
     fn until(&mut self, done: impl FnMut(&mut Self) -> bool);

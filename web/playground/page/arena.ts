@@ -40,6 +40,7 @@ export interface Arena {
   Setup: Setup;
   Event: Report | "Follow";
   Effect: { explosion?: Point; land?: number };
+  Shared: { Name: string; Score: number };
 }
 
 export type Entity = AnyEntity<Arena>;

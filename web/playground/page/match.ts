@@ -31,7 +31,7 @@ export class Match implements Screen {
     this.client = client;
     this.overlays = { ghost: new Ghost(client.setup), capsule: new Probe(client.setup), rewind: new Rewind() };
     this.#world = new World(renderer, client, client.setup, client.player).add(...Object.values(this.overlays));
-    this.#roster = new Roster(client.player);
+    this.#roster = new Roster(client.shared, client.player);
     this.#sampler = setInterval(() => client.phase !== "ended" && this.#graphs.sample(client.stats()), SAMPLE_MS);
 
     client.onNotice = (notice) => this.#notice(notice);

@@ -20,7 +20,7 @@ export class ReplayViewer implements Screen {
   shown = 0;
   readonly #shell: Shell;
   readonly #world: World;
-  readonly #roster = new Roster();
+  readonly #roster: Roster;
   readonly #seek = find("seek", HTMLInputElement);
   #time = 0;
   #paused = false;
@@ -30,6 +30,7 @@ export class ReplayViewer implements Screen {
   constructor(shell: Shell, replay: Replay<Arena>) {
     const { renderer, panel, controls } = (this.#shell = shell);
     this.replay = replay;
+    this.#roster = new Roster(replay.shared);
     this.#world = new World(renderer, replay, replay.setup);
     const [x, y, z] = replay.setup.spawns[0] ?? [0, 0, 0];
     renderer.camera.position.set(x, y + 2, z);

@@ -1,4 +1,5 @@
-import type { Entity, Fighter, Report } from "./arena.js";
+import type { SharedValues } from "foretick";
+import type { Arena, Entity, Fighter, Report } from "./arena.js";
 import { find, make, write } from "./dom.js";
 import { colourOf } from "./palette.js";
 import type { World } from "./world.js";
@@ -6,19 +7,19 @@ import type { World } from "./world.js";
 const MOST_LINES = 5;
 const LINE_MS = { chat: 20_000, kill: 6000 };
 const MOST_SCORES = 6;
-const MOST_NAMES = 8192;
 
 /** The players by name: over their heads, in the scores, and in the feed of chat and kills. */
 export class Roster {
   readonly #own: number | undefined;
-  readonly #names = new Map<number, string>();
+  readonly #shared: SharedValues<Arena>;
   readonly #labels = new Map<number, HTMLElement>();
   readonly #feed = find("feed", HTMLElement);
   readonly #scores = find("scores", HTMLElement);
   readonly #layer = find("labels", HTMLElement);
   #ranking = "";
 
-  constructor(own?: number) {
+  constructor(shared: SharedValues<Arena>, own?: number) {
+    this.#shared = shared;
     this.#own = own;
   }
 
@@ -27,7 +28,7 @@ export class Roster {
   }
 
   #name(player: number | null): string {
-    return this.#names.get(player ?? 0) ?? `Player ${player ?? 0}`;
+    return this.#shared.get("Name", { player: player ?? 0 }) ?? `Player ${player ?? 0}`;
   }
 
   /** A name is isolated, so that its writing direction cannot reorder the words round it. */
@@ -35,12 +36,7 @@ export class Roster {
     return make("bdi", [this.#name(player)], colourOf(player, this.#own));
   }
 
-  hear({ Named, Chat, Killed }: Report): void {
-    if (Named) {
-      this.#names.set(Named.player, Named.name);
-      const [oldest] = this.#names.keys();
-      if (this.#names.size > MOST_NAMES) this.#names.delete(oldest ?? 0);
-    }
+  hear({ Chat, Killed }: Report): void {
     if (Chat) this.post([make("bdi", [Chat.name]), ": ", make("bdi", [Chat.text])], LINE_MS.chat);
     if (Killed) {
       const { by, victim } = Killed;
@@ -80,14 +76,19 @@ export class Roster {
   }
 
   #rank(fighters: Fighter[], focus: number | undefined): void {
-    fighters.sort((a, b) => b.state.score - a.state.score);
-    const places = fighters.filter(({ player }) => player !== focus).slice(0, MOST_SCORES - 1);
-    const listed = fighters.filter((fighter) => fighter.player === focus || places.includes(fighter));
-    const ranking = JSON.stringify([focus, listed.map(({ player, state }) => [this.#name(player), state.score])]);
+    // A replay of format 1 has no shared values.
+    const scored = fighters.map(({ player, state }) => ({
+      player,
+      score: this.#shared.get("Score", { player: player ?? 0 }) ?? state.score,
+    }));
+    scored.sort((a, b) => b.score - a.score);
+    const places = scored.filter(({ player }) => player !== focus).slice(0, MOST_SCORES - 1);
+    const listed = scored.filter((entry) => entry.player === focus || places.includes(entry));
+    const ranking = JSON.stringify([focus, listed.map(({ player, score }) => [this.#name(player), score])]);
     if (ranking === this.#ranking) return;
     this.#ranking = ranking;
-    const row = ({ player, state }: Fighter) =>
-      Object.assign(make("li", [this.#tag(player), String(state.score)]), { className: player === focus ? "own" : "" });
+    const row = ({ player, score }: (typeof listed)[number]) =>
+      Object.assign(make("li", [this.#tag(player), String(score)]), { className: player === focus ? "own" : "" });
     this.#scores.replaceChildren(...listed.map(row));
   }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foretick_proto::control::{Farewell, Reason, ToServer};
+use foretick_proto::control::{Farewell, Reason};
 use foretick_proto::setup::{MAX_SETUP_BYTES, PackedSetup, SetupHash};
 
 use super::action::Action;
@@ -27,6 +27,10 @@ impl<G> Download<G> {
     /// Whether it waits for the driver, and not for the server.
     pub fn is_loading(&self) -> bool {
         matches!(self, Self::Finding(..) | Self::Building(_))
+    }
+
+    pub fn awaits(&self, about: SetupHash) -> bool {
+        matches!(self, Self::Finding(hash, _) | Self::Building(hash) if *hash == about)
     }
 
     pub fn offer(&mut self, hash: SetupHash, size: usize) -> Result<Action, Farewell> {
@@ -58,18 +62,26 @@ impl<G> Download<G> {
         Ok(Some(Action::Build(setup)))
     }
 
-    /// Takes the driver's answer, and returns what to tell the server.
-    pub fn loaded(&mut self, game: Option<Arc<G>>) -> Option<ToServer> {
-        let (next, message) = match (&*self, game) {
-            (&(Self::Finding(hash, _) | Self::Building(hash)), Some(game)) => {
-                (Self::Ready(hash, game), ToServer::Ready)
+    /// Takes the driver's answer about a setup. Returns whether it is the one that was awaited.
+    pub fn loaded(&mut self, about: SetupHash, game: Option<Arc<G>>) -> bool {
+        *self = match (&*self, game) {
+            (&(Self::Finding(hash, _) | Self::Building(hash)), Some(game)) if hash == about => {
+                Self::Ready(hash, game)
             }
-            (&Self::Finding(hash, size), None) => {
-                (Self::Fetching(hash, size, Vec::new()), ToServer::Fetch)
+            (&Self::Finding(hash, size), None) if hash == about => {
+                Self::Fetching(hash, size, Vec::new())
             }
-            _ => return None,
+            _ => return false,
         };
-        *self = next;
-        Some(message)
+        true
+    }
+
+    /// The share of the setup that has come.
+    pub fn progress(&self) -> f32 {
+        match self {
+            Self::Waiting | Self::Finding(..) => 0.0,
+            Self::Fetching(_, size, bytes) => bytes.len() as f32 / *size as f32,
+            Self::Building(_) | Self::Ready(..) => 1.0,
+        }
     }
 }

@@ -22,11 +22,12 @@ use std::time::Duration;
 
 use foretick_link::DelayQueue;
 use foretick_proto::control::{
-    self, Farewell, Hello, MAX_TO_CLIENT, Reason, Resume, Ticket, ToClient, ToServer, Welcome,
-    keep_alive,
+    self, Farewell, Hello, MAX_TO_CLIENT, NewMap, Reason, Resume, Ticket, ToClient, ToServer,
+    Welcome, keep_alive,
 };
 use foretick_proto::framing::Splitter;
 use foretick_proto::reliable::{Incoming, Message, Outgoing};
+use foretick_proto::setup::SetupHash;
 use foretick_shared_sim::{Game, SendError};
 
 pub use self::action::{Action, DialId};
@@ -78,6 +79,8 @@ pub struct Connection<G> {
     /// close for leaving: Firefox sends no code. There is one for each two seconds of grace at most.
     superseded: Vec<DialId>,
     download: Download<G>,
+    /// The map that the room has moved to, until the session is on it.
+    new_map: Option<NewMap>,
     join_deadline: Duration,
     seat: Option<Seat>,
     welcome: Option<Welcome>,
@@ -100,6 +103,7 @@ impl<G: Game> Connection<G> {
             stream: None,
             superseded: Vec::new(),
             download: Download::Waiting,
+            new_map: None,
             join_deadline: JOIN_TIMEOUT,
             seat: None,
             welcome: None,
@@ -275,15 +279,39 @@ impl<G: Game> Connection<G> {
         }
     }
 
-    /// Takes the answer to [`Action::Find`] or [`Action::Build`].
-    pub fn loaded(&mut self, outcome: Result<Option<Arc<G>>, Farewell>, now: Duration) {
+    /// Takes the answer to [`Action::Find`] or [`Action::Build`], about the setup with this hash.
+    pub fn loaded(
+        &mut self,
+        hash: SetupHash,
+        outcome: Result<Option<Arc<G>>, Farewell>,
+        now: Duration,
+    ) {
         self.liveness.advance(now);
-        self.liveness.hear();
-        match (outcome.map(|game| self.download.loaded(game)), &mut self.stream) {
-            (Ok(Some(message)), Some(stream)) => stream.unwritten.extend(control::frame(&message)),
-            (Ok(_), _) => {}
-            (Err(farewell), _) => self.end(farewell),
+        let game = match outcome {
+            Ok(game) => game,
+            Err(farewell) if self.download.awaits(hash) => return self.end(farewell),
+            Err(_) => return,
+        };
+        let is_ready = game.is_some();
+        match (self.download.loaded(hash, game), self.new_map, &mut self.stream) {
+            (true, Some(map), _) if !is_ready => {
+                self.outgoing.push(Message::new(&ToServer::FetchMap(map.number)))
+            }
+            (true, None, Some(stream)) => {
+                self.liveness.hear();
+                stream.unwritten.extend(control::frame(if is_ready {
+                    &ToServer::Ready
+                } else {
+                    &ToServer::Fetch
+                }));
+            }
+            _ => {}
         }
+    }
+
+    /// The share of the level that has been downloaded, from 0 to 1.
+    pub fn progress(&self) -> f32 {
+        self.download.progress()
     }
 
     /// The session, once the server has welcomed the client. Take only one.

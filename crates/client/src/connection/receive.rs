@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use foretick_proto::control::{self, Farewell, MAX_GRACE, Reason, ToClient, keep_alive};
+use foretick_proto::control::{self, Farewell, MAX_GRACE, Reason, ToClient, ToServer, keep_alive};
+use foretick_proto::reliable::Message;
 use foretick_shared_sim::Game;
 
 use super::dialer::given_up;
 use super::download::{Download, out_of_turn};
-use super::{Connection, DialId, LEAVE_TIMEOUT, Seat};
+use super::{Connection, DialId, JOIN_TIMEOUT, LEAVE_TIMEOUT, Seat};
 use crate::Session;
 
 /// The slowest download that is waited for, in bytes a second.
@@ -47,6 +48,7 @@ impl<G: Game> Connection<G> {
         let Some(stream) = &mut self.stream else { return Ok(()) };
         match (message, &mut self.seat, stream.resuming) {
             (ToClient::Closed(farewell), ..) => return Err(farewell),
+            (ToClient::Wait, None, _) => self.join_deadline = self.liveness.awake + JOIN_TIMEOUT,
             (ToClient::Offer { hash, size }, None, _) => {
                 self.actions.push_back(self.download.offer(hash, size as usize)?);
                 self.join_deadline += Duration::from_secs((size / SLOWEST_DOWNLOAD).into());
@@ -82,9 +84,15 @@ impl<G: Game> Connection<G> {
                 self.incoming.push(message, body.len())?;
                 self.incoming.pop_if(|_| true);
             }
-            (message @ (ToClient::Events(..) | ToClient::Codebook(..)), _, None)
-                if self.welcome.is_some() =>
-            {
+            (
+                message @ (ToClient::Events(..)
+                | ToClient::Shared(..)
+                | ToClient::Codebook(..)
+                | ToClient::Map(_)
+                | ToClient::Chunk(_)),
+                _,
+                None,
+            ) if self.welcome.is_some() => {
                 self.incoming.push(message, body.len())?;
             }
             _ => return Err(out_of_turn()),
@@ -106,11 +114,30 @@ impl<G: Game> Connection<G> {
         while outcome.is_ok()
             && let Some(message) = self.incoming.pop_if(|_| ended || session.takes_messages())
         {
-            outcome = session.receive_message(message);
+            outcome = match message {
+                ToClient::Map(_) | ToClient::Chunk(_) if ended => Ok(()),
+                ToClient::Map(map) => {
+                    (self.download, self.new_map) = (Download::Waiting, Some(map));
+                    self.download
+                        .offer(map.hash, map.size as usize)
+                        .map(|find| self.actions.push_back(find))
+                }
+                ToClient::Chunk(chunk) => {
+                    self.download.chunk(&chunk).map(|build| self.actions.extend(build))
+                }
+                message => session.receive_message(message),
+            };
         }
         if let Err(farewell) = outcome {
             self.end(farewell);
         }
+        if let (Some(map), Download::Ready(setup, game)) = (self.new_map, &self.download)
+            && session.change_map(map.tick, *setup, game)
+        {
+            self.outgoing.push(Message::new(&ToServer::Loaded(map.number)));
+            self.new_map = None;
+        }
+        session.loading = self.new_map.map(|_| self.download.progress());
         session.count_resumes(self.seat.as_ref().map_or(0, |seat| seat.resumes));
         if self.farewell.is_some() {
             session.release_events();

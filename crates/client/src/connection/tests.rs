@@ -30,7 +30,7 @@ impl Fixture {
         fixture.open(0);
         fixture.hear(0, ToClient::Offer { hash: [1; 32], size: 9 });
         let game = Arena::new(Setup::built_in(Mode::Free)).unwrap();
-        fixture.connection.loaded(Ok(Some(game.into())), fixture.now);
+        fixture.connection.loaded([1; 32], Ok(Some(game.into())), fixture.now);
         fixture.hear(0, ToClient::Ticket(Ticket([7; 16]), 30_000));
         let pace = Pace { tick_rate: 60.try_into().unwrap(), interval: 1.try_into().unwrap() };
         let (player, tick) = (PlayerId(1), Tick(0));
@@ -204,7 +204,7 @@ fn a_level_that_does_not_match_its_hash_is_refused() {
     let mut client = Fixture::new(addresses(1));
     client.open(0);
     client.hear(0, ToClient::Offer { hash: [1; 32], size: 3 });
-    client.connection.loaded(Ok(None), client.now);
+    client.connection.loaded([1; 32], Ok(None), client.now);
     client.hear(0, ToClient::Chunk(vec![1, 2, 3]));
     assert!(client.connection.farewell().unwrap().to_string().contains("does not match its hash"));
 }

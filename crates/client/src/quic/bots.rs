@@ -84,8 +84,11 @@ impl<G: Game> Bots<G> {
                     }
                     if let Some(input) = driver.take_input(&mut client.session, now) {
                         datagrams.extend(client.step(&input)?.map(|datagram| (number, datagram)));
-                        std::iter::from_fn(|| client.poll())
-                            .for_each(|notice| heard(number, notice));
+                        driver.send_events(|event| client.send(event));
+                        for notice in std::iter::from_fn(|| client.poll()) {
+                            driver.hear(&notice);
+                            heard(number, notice);
+                        }
                     }
                     *due = client.start() + driver.next_due(client);
                 }

@@ -50,6 +50,11 @@ impl<G: Game> Connecting<G> {
         }))
     }
 
+    /// The share of the level that has been downloaded, from 0 to 1.
+    pub fn progress(&self) -> f32 {
+        self.handle.as_ref().map_or(1.0, |handle| handle.shared.lock().connection.progress())
+    }
+
     /// Blocks until the client has joined.
     ///
     /// # Errors

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Hello, Reason};
+use foretick_proto::setup::SetupHash;
 use foretick_shared_sim::Game;
 use foretick_transport::explain;
 use quinn::ReadError;
@@ -132,9 +133,11 @@ pub async fn run<G: Game>(shared: Arc<Shared<G>>, settings: ConnectSettings) {
                     dials.get(&id).and_then(|(write, _)| write.try_send(bytes).ok());
                 }
                 Action::Close(id, why) => _ = dials.remove(&id).map(|(_, close)| close.send(why)),
-                Action::Find(hash) => load(&shared, cache(), move |cache| Ok(cache.find(hash))),
+                Action::Find(hash) => {
+                    load(&shared, cache(), hash, move |cache| Ok(cache.find(hash)))
+                }
                 Action::Build(setup) => {
-                    load(&shared, cache(), move |cache| cache.build(&setup).map(Some))
+                    load(&shared, cache(), setup.hash(), move |cache| cache.build(&setup).map(Some))
                 }
             }
         }
@@ -149,13 +152,14 @@ pub async fn run<G: Game>(shared: Arc<Shared<G>>, settings: ConnectSettings) {
 fn load<G: Game>(
     shared: &Arc<Shared<G>>,
     cache: LevelCache,
+    hash: SetupHash,
     work: impl FnOnce(LevelCache) -> Result<Option<Arc<G>>, Farewell> + Send + 'static,
 ) {
     let shared = shared.clone();
     tokio::spawn(async move {
         let panicked = |_| Err(Reason::Setup.because("the game panicked on the server's setup"));
         let outcome = tokio::task::spawn_blocking(|| work(cache)).await.unwrap_or_else(panicked);
-        shared.report(|state, now| state.connection.loaded(outcome, now));
+        shared.report(|state, now| state.connection.loaded(hash, outcome, now));
     });
 }
 

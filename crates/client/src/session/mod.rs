@@ -14,6 +14,7 @@ mod lateness;
 mod prediction;
 mod receive;
 mod sampler;
+mod sharing;
 mod tracks;
 mod trend;
 mod view_clock;
@@ -26,16 +27,18 @@ use foretick_proto::bits::BitWriter;
 use foretick_proto::control::Welcome;
 use foretick_proto::input_log::{Claim, MAX_AHEAD, PackedInput};
 use foretick_proto::input_packet::{Acks, InputHeader};
+use foretick_proto::setup::SetupHash;
 use foretick_proto::snapshot::{Status, ViewLayout};
-use foretick_shared_sim::game::Set;
+use foretick_shared_sim::game::{BotEvents, Set};
 use foretick_shared_sim::replicate::{Schema, unpack_from};
-use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Rng, Scene, Tick};
+use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Rng, Scene, SharedValues, Tick};
 
 use self::clock::Clock;
 use self::display::{Display, Sources};
 use self::frames::Frames;
 use self::prediction::Prediction;
 use self::sampler::Sampler;
+use self::sharing::Sharing;
 use self::tracks::Tracks;
 use self::view_clock::ViewClock;
 use crate::{ClientSettings, ClientStats, Notice, Techniques};
@@ -90,6 +93,10 @@ pub struct Session<G: Game> {
     shown: i64,
     scene: Scene<G::State>,
     events: VecDeque<(Tick, G::Event)>,
+    sharing: Sharing,
+    /// How much of a new map has been fetched, while one loads, and whether one has since the last poll.
+    pub(crate) loading: Option<f32>,
+    map_changed: bool,
     packet: BitWriter,
     /// Whether the next update is from a driver that wakes for each tick, and not only on frames.
     punctual: bool,
@@ -125,6 +132,9 @@ impl<G: Game> Session<G> {
             shown: i64::MIN,
             scene: Scene::default(),
             events: VecDeque::new(),
+            sharing: Sharing::default(),
+            loading: None,
+            map_changed: false,
             packet: BitWriter::default(),
             punctual: false,
             started: now,
@@ -134,9 +144,31 @@ impl<G: Game> Session<G> {
         }
     }
 
-    /// The game, built from the server's setup.
+    /// The game, built from the room's setup. It is another after [`Notice::MapChanged`].
     pub fn game(&self) -> &Arc<G> {
         &self.prediction.game
+    }
+
+    /// The shared values that it holds, as they were at the tick that the latest frame showed.
+    pub fn shared(&self) -> &SharedValues {
+        &self.sharing.values
+    }
+
+    /// While it loads the room's new map, the share of the download that has come, from 0 to 1.
+    /// Meanwhile it gets events and shared values, and its frames show no entity.
+    pub fn loading(&self) -> Option<f32> {
+        self.loading
+    }
+
+    /// Moves to a map that the room is on from `tick`. Returns false, and does nothing, while
+    /// something of the old map may still be predicted or drawn.
+    pub(crate) fn change_map(&mut self, tick: Tick, setup: SetupHash, game: &Arc<G>) -> bool {
+        let is_past = self.tracks.unwrap(tick) <= self.shown.min(self.prediction.confirmed);
+        if is_past {
+            (self.prediction.game, self.prediction.setup, self.map_changed) =
+                (game.clone(), setup, true);
+        }
+        is_past
     }
 
     /// This client's id.
@@ -305,6 +337,7 @@ impl<G: Game> Session<G> {
         let overdue =
             drawn - i64::from(pace.ticks(ENTITY_WAIT_MS)) - i64::from(pace.interval.get());
         self.shown = self.shown.max(overdue).max(self.tracks.fully_shown(drawn).unwrap_or(overdue));
+        self.sharing.advance(self.shown);
         Some((claim, starved))
     }
 
@@ -373,13 +406,18 @@ impl<G: Game> Session<G> {
 
     /// Has the game's bot choose an input, from what this client knows.
     #[doc(hidden)]
-    pub fn think(&mut self, brain: &mut G::Brain, rng: &mut Rng) -> G::Input {
+    pub fn think(
+        &mut self,
+        brain: &mut G::Brain,
+        rng: &mut Rng,
+        events: &mut BotEvents<G::Event>,
+    ) -> G::Input {
         let (mut scene, dt) = (std::mem::take(&mut self.scene), self.dt());
-        let draw = |scene: &mut _| self.compose(scene);
-        let input = self.game().bot(
-            brain,
-            &mut Bot::new(self.player(), dt, rng, self.predicted().1, &mut scene, &draw),
-        );
+        let (draw, predicted) = (|scene: &mut _| self.compose(scene), self.predicted().1);
+        let mut bot =
+            Bot::new(self.player(), dt, rng, predicted, (&mut scene, &draw), self.shared(), events);
+        let input = self.game().bot(brain, &mut bot);
+        events.heard.clear();
         (self.scene, self.punctual) = (scene, true);
         input
     }
@@ -387,11 +425,17 @@ impl<G: Game> Session<G> {
     /// Lets every event be polled, since the connection has ended and nothing more will be drawn.
     pub(crate) fn release_events(&mut self) {
         self.settings.hold_events = false;
+        self.sharing.advance(i64::MAX);
     }
 
     /// The next thing that has happened.
     #[doc(hidden)]
     pub fn poll(&mut self) -> Option<Notice<G>> {
+        if std::mem::take(&mut self.map_changed) {
+            return Some(Notice::MapChanged);
+        } else if let Some(key) = self.sharing.changed.pop_first() {
+            return Some(Notice::Shared(key));
+        }
         let reached = |(tick, _): &mut (Tick, _)| {
             !self.settings.hold_events || self.tracks.unwrap(*tick) <= self.shown
         };

@@ -43,7 +43,7 @@ pub struct Prediction<G: Game> {
     pub game: Arc<G>,
     pub player: PlayerId,
     pace: Pace,
-    setup: SetupHash,
+    pub setup: SetupHash,
     pub layout: InputLayout,
     pub log: InputLog,
     pub effects: Effects<G>,

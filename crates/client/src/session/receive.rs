@@ -67,7 +67,7 @@ impl<G: Game> Session<G> {
 
     /// Whether the game has polled enough events to make room for another message.
     pub(crate) fn takes_messages(&self) -> bool {
-        self.events.len() < MOST_EVENTS
+        self.events.len() < MOST_EVENTS && self.sharing.has_room()
     }
 
     pub(crate) fn count_resumes(&mut self, resumes: u64) {
@@ -94,6 +94,10 @@ impl<G: Game> Session<G> {
                 for event in events {
                     self.events.push_back((tick, control::parse(&event).map_err(malformed)?));
                 }
+            }
+            ToClient::Shared(tick, changes) => {
+                self.sharing.receive(self.tracks.unwrap(tick), changes)?;
+                self.sharing.advance(if self.settings.hold_events { i64::MIN } else { i64::MAX });
             }
             ToClient::Codebook(edition, codebook) if (1..EDITIONS).contains(&edition.into()) => {
                 let frames = &mut self.tracks.frames;

@@ -14,19 +14,19 @@ use crate::peer::Peer;
 const ROUND_TRIPS: usize = 20;
 
 impl<G: Game> Lab<G> {
-    /// Connects a client now: it has the level already, and its handshake takes no time.
+    /// Connects a client now: it has the level already, and its handshake takes no time, unless a
+    /// hook does.
     ///
     /// # Errors
     /// If its link or its settings are out of range, or the server refuses it.
     pub fn add(&mut self, peer: Peer<G>) -> Result<PlayerId, LabError> {
         let mut client = self.new_client(peer).map_err(refused)?;
-        client.cached = Some(self.game.clone());
+        client.has_level = true;
         self.at_once(&mut client, |client| client.session.is_some());
-        let player = outcome(&client)
-            .unwrap_or_else(|| Err(Reason::Unreachable.because("the server has stopped")));
-        let (player, index) = (player.map_err(refused)?, self.enlist(client));
-        self.server.rooms[self.room].clients.insert(player, index);
-        Ok(player)
+        if let Some(Err(farewell)) = outcome(&client) {
+            return Err(refused(farewell));
+        }
+        self.join(client).map_err(refused)
     }
 
     /// Connects a client as a real one does, over its link and with a download of the level. The lab
@@ -36,6 +36,10 @@ impl<G: Game> Lab<G> {
     /// If the server cannot be reached or refuses it.
     pub fn connect(&mut self, peer: Peer<G>) -> Result<PlayerId, Farewell> {
         let client = self.new_client(peer)?;
+        self.join(client)
+    }
+
+    fn join(&mut self, client: Client<G>) -> Result<PlayerId, Farewell> {
         let index = self.enlist(client);
         let player = loop {
             match outcome(&self.clients[index]) {
@@ -91,9 +95,16 @@ impl<G: Game> Lab<G> {
         self.server.host.status.drain();
     }
 
-    /// Has the server end every match, as `Server::stop` does.
+    /// Ends every match as `Server::stop` does, and runs until the server has finished.
     pub fn stop(&mut self) {
         self.server.host.status.stop();
+        while !self.server.is_idle() {
+            self.advance(Duration::MAX);
+        }
+        let since = self.now;
+        while !self.server.finish(since) {
+            self.advance(Duration::MAX);
+        }
     }
 
     fn new_client(&mut self, peer: Peer<G>) -> Result<Client<G>, Farewell> {

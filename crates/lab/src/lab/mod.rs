@@ -4,12 +4,11 @@ mod conditions;
 mod connections;
 mod reporting;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use foretick_client::{Notice, Session};
 use foretick_proto::control::{self, Farewell};
-use foretick_server::{RoomSettings, RoomStats, ServerSettings, ServerStats};
+use foretick_server::{Hooks, Room, RoomSettings, RoomStats, ServerSettings, ServerStats};
 use foretick_shared_sim::{Game, PlayerId, Rng, Scene, World};
 
 use crate::client::Client;
@@ -17,7 +16,7 @@ use crate::error::{LabError, refused};
 use crate::meter::Totals;
 use crate::report::Recorder;
 use crate::server::{NamedRoom, Server};
-use crate::summary::{Summary, hash};
+use crate::summary::Summary;
 use crate::trace::progress::Progress;
 
 /// A real server and real clients over modelled links, in virtual time. One seed gives one run.
@@ -28,8 +27,6 @@ pub struct Lab<G: Game> {
     server: Server<G>,
     /// The index of the room that the methods are about.
     room: usize,
-    /// The clients' own copy, so that state hidden in a game is not shared with the server.
-    game: Arc<G>,
     /// In the order that they were added, those that have left too.
     clients: Vec<Client<G>>,
     seed: u64,
@@ -50,22 +47,25 @@ impl<G: Game> Lab<G> {
     pub fn new(setup: &G::Setup, settings: RoomSettings) -> Result<Self, LabError> {
         let mut server = ServerSettings::default();
         server.room = settings;
-        let mut lab = Self::with_server(setup, server)?;
-        lab.server.rooms[0].open.iter_mut().for_each(|room| room.stays_open = true);
+        let mut lab = Self::with_server(setup, server, Hooks::default())?;
+        lab.server.keep_open(lab.room)?;
         Ok(lab)
     }
 
-    /// A lab whose server has these tokens, grace and limits, and closes each room when its last
-    /// client has left. It opens no socket and no file, so it has no certificate and records nothing.
+    /// A lab whose server has these tokens, grace, limits and hooks. As on a real one, a room opens for
+    /// its first client and closes after its last. It has no certificate and records nothing.
     ///
     /// # Errors
     /// As for [`Lab::new`].
-    pub fn with_server(setup: &G::Setup, mut settings: ServerSettings) -> Result<Self, LabError> {
+    pub fn with_server(
+        setup: &G::Setup,
+        mut settings: ServerSettings,
+        hooks: Hooks<G>,
+    ) -> Result<Self, LabError> {
         let (seed, name) = (*settings.room.seed.get_or_insert(0), settings.room.name.clone());
-        let mut server = Server::new(setup, settings, seed)?;
+        let mut server = Server::new(setup, settings, hooks, seed)?;
         Ok(Self {
-            room: server.room(&name, Duration::ZERO)?,
-            game: Arc::new(server.host.setup.build().map_err(refused)?),
+            room: server.room(&name),
             server,
             clients: Vec::new(),
             seed,
@@ -77,12 +77,9 @@ impl<G: Game> Lab<G> {
         })
     }
 
-    /// Makes the other methods be about the room with this name. A new name opens a room.
-    ///
-    /// # Errors
-    /// If the server can open no more.
-    pub fn set_room(&mut self, name: &str) -> Result<(), LabError> {
-        self.server.room(name, self.now).map(|room| self.room = room)
+    /// Makes the other methods be about the room with this name. It starts as the settings' `name`.
+    pub fn set_room(&mut self, name: &str) {
+        self.room = self.server.room(name);
     }
 
     /// Runs for this long.
@@ -91,11 +88,11 @@ impl<G: Game> Lab<G> {
         while self.advance(end) {}
     }
 
-    /// Runs until the room has run one more tick, or if it has closed, for as long as one takes.
+    /// Runs until the room has run one more tick, or if it is not open, for as long as one takes.
     pub fn step(&mut self) {
         let ticks = self.room().ticks;
         if self.room().open.is_none() {
-            self.run(Duration::from_secs_f64(self.room().latest().pace().dt()));
+            self.run(Duration::from_secs(1) / self.tick_rate());
         }
         while self.room().open.is_some() && self.room().ticks == ticks {
             self.advance(Duration::MAX);
@@ -136,8 +133,7 @@ impl<G: Game> Lab<G> {
 
     fn run_server(&mut self) {
         let Self { server, clients, recorder, now, .. } = self;
-        server.run(*now, |index, room| {
-            let world = room.latest().world();
+        server.run(*now, |index, room, world| {
             for client in clients.iter_mut().filter(|client| client.room == index) {
                 client.meter.ran(*now, world.tick());
                 recorder.iter_mut().for_each(|recorder| recorder.ran(*now, world, client));
@@ -153,6 +149,18 @@ impl<G: Game> Lab<G> {
 
     fn room(&self) -> &NamedRoom<G> {
         &self.server.rooms[self.room]
+    }
+
+    fn latest(&self) -> &Room<G> {
+        self.room()
+            .latest()
+            .unwrap_or_else(|| panic!("no client has opened the room {:?}", self.room().name))
+    }
+
+    fn tick_rate(&self) -> u32 {
+        self.room()
+            .latest()
+            .map_or(self.server.host.settings.room.tick_rate, |room| room.pace().tick_rate.get())
     }
 
     /// The index of a player's client.
@@ -174,9 +182,10 @@ impl<G: Game> Lab<G> {
         self.now
     }
 
-    /// The room's world after its latest tick, even if it has closed since.
+    /// The room's world after its latest tick, even if it has closed since. It panics if the room has
+    /// never been open.
     pub fn world(&self) -> &World<G> {
-        self.room().latest().world()
+        self.latest().world()
     }
 
     /// Changes the room's world at the end of its next tick, as a rule would.
@@ -186,7 +195,7 @@ impl<G: Game> Lab<G> {
 
     /// What the room has counted.
     pub fn room_stats(&self) -> RoomStats {
-        self.room().latest().stats()
+        self.latest().stats()
     }
 
     /// What the server is doing, over all its rooms.
@@ -245,10 +254,6 @@ impl<G: Game> Lab<G> {
     /// The figures of every room's clients since the start, or since [`Lab::reset_summary`].
     pub fn summary(&self) -> Summary {
         let connected = self.clients.iter().filter(|client| client.farewell().is_none()).count();
-        Summary::new(
-            connected,
-            &self.totals().combine(self.baseline.0, false),
-            hash(self.world().entities()),
-        )
+        Summary::new(connected, &self.totals().combine(self.baseline.0, false), self.room().hash())
     }
 }

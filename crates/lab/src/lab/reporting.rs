@@ -25,7 +25,7 @@ impl<G: Game> Lab<G> {
             summary: self.summary(),
             counted_from: self.baseline.1,
             now: self.now,
-            tick_rate: self.room().latest().pace().tick_rate.get(),
+            tick_rate: self.tick_rate(),
             seed: self.seed,
             trace: &self.trace,
         };

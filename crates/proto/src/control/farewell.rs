@@ -38,6 +38,10 @@ pub enum Reason {
     Replaced,
     /// The client came back after its seat had been given up.
     SeatLost,
+    /// The game's rules removed the client. The text is theirs.
+    Kicked,
+    /// The server's program did not let the client in. The text is its own.
+    Refused,
 }
 
 impl Reason {

@@ -13,7 +13,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 pub use foretick_shared_sim::game::{MAX_EVENT_BYTES, encode_event};
-use foretick_shared_sim::{PlayerId, Tick};
+use foretick_shared_sim::{PlayerId, SharedKey, Tick};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -88,6 +88,19 @@ pub struct Welcome {
     pub setup: SetupHash,
 }
 
+/// A setup that a seated client is to load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewMap {
+    /// It rises with each change.
+    pub number: u32,
+    /// The first tick that may be on it.
+    pub tick: Tick,
+    /// Its hash.
+    pub hash: SetupHash,
+    /// Its compressed size in bytes.
+    pub size: u32,
+}
+
 /// A message from a client, after its [`Hello`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ToServer {
@@ -101,6 +114,10 @@ pub enum ToServer {
     Heard(u64),
     /// It gives up its seat. This is counted and ordered like an event.
     Leave,
+    /// It lacks the map of this number. This is counted too.
+    FetchMap(u32),
+    /// It plays on the map of this number. This is counted too.
+    Loaded(u32),
 }
 
 /// A message from the server.
@@ -129,6 +146,12 @@ pub enum ToClient {
     Heard(u64),
     /// The client has its seat back, and the room has received this many of its events.
     Resumed(u64),
+    /// Shared values as they were at the end of a tick. `None` removes one.
+    Shared(Tick, Vec<(SharedKey, Option<Vec<u8>>)>),
+    /// The room has moved to another setup. Any chunks that follow are of that one.
+    Map(NewMap),
+    /// Before the offer: the server's program has yet to decide on the client or its room.
+    Wait,
 }
 
 /// A message with its length in front.

@@ -11,8 +11,9 @@ mod writer;
 
 use std::collections::BTreeMap;
 
+use foretick_shared_sim::game::{Command, SharedEntry};
 use foretick_shared_sim::replicate::Schema;
-use foretick_shared_sim::{Audience, EntityId, PlayerId, Tick};
+use foretick_shared_sim::{Audience, EntityId, PlayerId, SharedKey, Tick};
 use serde::{Deserialize, Serialize};
 
 pub use self::reader::{Fields, Replay, ReplayError};
@@ -53,23 +54,6 @@ impl Head {
     }
 }
 
-/// Something other than an input that reached the world.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Arrival {
-    /// A client joined, with its name and whether it only watches.
-    Join(PlayerId, String, bool),
-    /// It left.
-    Leave(PlayerId),
-    /// It sent this encoded event.
-    Event(PlayerId, Vec<u8>),
-    /// It started afresh and took its seat back.
-    Rejoin(PlayerId),
-    /// This many bytes of events waited for it.
-    Backlog(PlayerId, u32),
-    /// The room closed. The tick ran no steps and no rules, and everyone left at its end.
-    Close,
-}
-
 /// One player's input in one tick.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedTurn {
@@ -91,6 +75,8 @@ pub struct Outcome {
     pub removed: Vec<EntityId>,
     /// The encoded events that were sent.
     pub events: Vec<(Audience, Vec<u8>)>,
+    /// The shared values that were set or removed.
+    pub shared: Vec<(SharedKey, Option<SharedEntry>)>,
 }
 
 /// All that went into one tick, and all that came of it.
@@ -98,8 +84,12 @@ pub struct Outcome {
 pub struct RecordedTick {
     /// The inputs.
     pub turns: Vec<RecordedTurn>,
-    /// What else reached the world.
-    pub arrivals: Vec<Arrival>,
+    /// What else reached the world, with its events encoded.
+    pub commands: Vec<Command<Vec<u8>>>,
+    /// The packed setup that its [`Command::ChangeMap`] changed to.
+    pub setup: Option<Vec<u8>>,
+    /// Whether the room closed. The tick then ran no steps and no rules, and everyone left at its end.
+    pub closing: bool,
     /// What each player who shot or pressed had drawn. Only the same simulation version reads these.
     pub rewinds: Vec<Vec<u8>>,
     /// The result.
@@ -112,14 +102,49 @@ type Lanes = BTreeMap<EntityId, (Identity, Vec<i32>)>;
 /// The ticks of one block, after the whole world if playback can start here.
 #[derive(Default, Serialize, Deserialize)]
 struct Chunk {
-    world: Option<Vec<(Identity, Vec<i32>)>>,
+    start: Option<Start>,
     ticks: Vec<RecordedTick>,
+}
+
+/// All that playback needs to start at a block.
+#[derive(Default, Serialize, Deserialize)]
+struct Start {
+    world: Vec<(Identity, Vec<i32>)>,
+    shared: Vec<(SharedKey, SharedEntry)>,
+    /// The number of the tick that holds the present setup, or 0 for the head.
+    map_tick: u64,
+}
+
+impl RecordedTick {
+    /// About how many bytes it takes, besides its entities.
+    pub fn weight(&self) -> usize {
+        let command = |command: &Command<Vec<u8>>| match command {
+            Command::Event(_, bytes) | Command::Answer(_, Ok(bytes)) => 64 + bytes.len(),
+            Command::Post(_) => 1 << 16,
+            _ => 64,
+        };
+        let Outcome { events, shared, .. } = &self.outcome;
+        let events = events.iter().map(|(_, bytes)| 64 + bytes.len());
+        let shared = shared
+            .iter()
+            .map(|(key, entry)| key.weight(entry.as_ref().map_or(0, |entry| entry.bytes.len())));
+        self.commands
+            .iter()
+            .map(command)
+            .chain(events)
+            .chain(shared)
+            .chain(self.setup.as_ref().map(Vec::len))
+            .sum()
+    }
 }
 
 impl Chunk {
     /// Every entity that it lists.
     fn entities(&self) -> impl Iterator<Item = &(Identity, Vec<i32>)> {
-        self.world.iter().flatten().chain(self.ticks.iter().flat_map(|tick| &tick.outcome.changed))
+        self.start
+            .iter()
+            .flat_map(|start| &start.world)
+            .chain(self.ticks.iter().flat_map(|tick| &tick.outcome.changed))
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use foretick_shared_sim::game::MAX_ENTITIES;
+use foretick_shared_sim::game::{MAX_ENTITIES, MAX_SHARED_BYTES};
 use foretick_shared_sim::replicate::{MAX_LANES, Schema, unpack_from};
-use foretick_shared_sim::{Audience, Entity, Game, Replicate, Scene};
+use foretick_shared_sim::{Audience, Entity, Game, Replicate, Scene, SharedValues};
 use serde::de::DeserializeOwned;
 
 use super::block::{self, Block, Found};
@@ -54,6 +54,12 @@ struct Index {
     key: bool,
 }
 
+impl Index {
+    fn damaged(&self) -> ReplayError {
+        ReplayError::Damaged { byte: self.byte, ticks: self.ticks.start }
+    }
+}
+
 /// An entity's state, as a replay holds it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -74,6 +80,8 @@ pub struct Replay {
     /// The ticks played, the world after them, the last of them, and the rest of its block.
     position: u64,
     world: Lanes,
+    shared: SharedValues,
+    map_tick: u64,
     latest: RecordedTick,
     ahead: VecDeque<RecordedTick>,
 }
@@ -145,6 +153,8 @@ impl Replay {
             complete,
             position: 0,
             world: Lanes::new(),
+            shared: SharedValues::default(),
+            map_tick: 0,
             latest: RecordedTick::default(),
             ahead: VecDeque::new(),
         })
@@ -170,7 +180,7 @@ impl Replay {
         self.complete
     }
 
-    /// The match's setup, with the level.
+    /// The setup at this tick, with the level.
     ///
     /// # Errors
     /// If it is from another game, or from a version whose setup has another shape.
@@ -182,9 +192,27 @@ impl Replay {
                 G::NAME
             )));
         }
-        PackedSetup::from_bytes(self.head.setup.clone())
+        PackedSetup::from_bytes(self.packed_setup()?)
             .unpack::<G>()
             .map_err(|error| ReplayError::Unsuited(error.to_string()))
+    }
+
+    fn packed_setup(&self) -> Result<Vec<u8>, ReplayError> {
+        let Some(before) = self.map_tick.checked_sub(1) else { return Ok(self.head.setup.clone()) };
+        let block = &self.index[self.block_after(before)];
+        let tick = self.chunk(block)?.ticks.swap_remove((before - block.ticks.start) as usize);
+        tick.setup.ok_or_else(|| block.damaged())
+    }
+
+    /// The number of the tick that changed to the present map, or 0 on the first. When it differs from
+    /// before, so may [`Replay::setup`].
+    pub fn map_tick(&self) -> u64 {
+        self.map_tick
+    }
+
+    /// Every shared value at this tick, whatever its audience.
+    pub fn shared(&self) -> &SharedValues {
+        &self.shared
     }
 
     /// Moves to the end of tick number `tick`, from 1 to [`Replay::ticks`]. The next tick costs
@@ -207,7 +235,8 @@ impl Replay {
         }
         // A block that fails leaves the world behind the position, so the next seek starts afresh.
         self.play_to(tick).inspect_err(|_| {
-            (self.position, self.world, self.latest, self.ahead) = Default::default();
+            (self.position, self.world, self.shared, self.map_tick) = Default::default();
+            (self.latest, self.ahead) = Default::default();
         })
     }
 
@@ -216,28 +245,47 @@ impl Replay {
         self.index.partition_point(|block| block.ticks.end <= played)
     }
 
+    fn chunk(&self, block: &Index) -> Result<Chunk, ReplayError> {
+        let Index { payload, ticks, key, .. } = block;
+        let whole = |chunk: &Chunk| {
+            chunk.ticks.len() as u64 == ticks.end - ticks.start
+                && chunk.start.as_ref().map(|start| start.map_tick <= ticks.start)
+                    == key.then_some(true)
+                && chunk.entities().all(|(_, lanes)| lanes.len() <= MAX_LANES)
+        };
+        let chunk = decode::<format1::Chunk, _>(self.format, &self.bytes[payload.clone()]);
+        chunk.filter(whole).ok_or_else(|| block.damaged())
+    }
+
     fn play_to(&mut self, tick: u64) -> Result<(), ReplayError> {
         while self.position < tick {
-            let Index { byte, payload, ticks, key } = &self.index[self.block_after(self.position)];
-            let damaged = || ReplayError::Damaged { byte: *byte, ticks: ticks.start };
+            let block = &self.index[self.block_after(self.position)];
             if self.ahead.is_empty() {
-                let whole = |chunk: &Chunk| {
-                    chunk.ticks.len() as u64 == ticks.end - ticks.start
-                        && chunk.world.is_some() == *key
-                        && chunk.entities().all(|(_, lanes)| lanes.len() <= MAX_LANES)
-                };
-                let chunk = decode::<format1::Chunk, _>(self.format, &self.bytes[payload.clone()]);
-                let chunk = chunk.filter(whole).ok_or_else(damaged)?;
-                if let Some(world) = chunk.world {
-                    self.world = world.into_iter().map(|entity| (entity.0.id, entity)).collect();
+                let chunk = self.chunk(block)?;
+                if let Some(start) = chunk.start {
+                    self.world =
+                        start.world.into_iter().map(|entity| (entity.0.id, entity)).collect();
+                    (self.shared, self.map_tick) = (SharedValues::default(), start.map_tick);
+                    start
+                        .shared
+                        .into_iter()
+                        .for_each(|(key, entry)| _ = self.shared.set(&key, Some(entry)));
                 }
                 self.ahead = chunk.ticks.into();
             }
             self.latest = self.ahead.pop_front().unwrap_or_default();
             apply(&mut self.world, &mut self.latest.outcome, false);
+            self.latest
+                .outcome
+                .shared
+                .iter()
+                .for_each(|(key, entry)| _ = self.shared.set(key, entry.clone()));
+            if self.latest.setup.is_some() {
+                self.map_tick = self.position + 1;
+            }
             // Each block is bounded, but what they add up to would not be.
-            if self.world.len() > MAX_ENTITIES {
-                return Err(damaged());
+            if self.world.len() > MAX_ENTITIES || self.shared.weight() > MAX_SHARED_BYTES {
+                return Err(block.damaged());
             }
             self.position += 1;
         }
@@ -288,6 +336,12 @@ impl Replay {
             .events
             .iter()
             .filter_map(|(audience, event)| Some((audience.clone(), control::parse(event).ok()?)))
+    }
+
+    /// The version of its file's format.
+    #[doc(hidden)]
+    pub fn format(&self) -> u16 {
+        self.format
     }
 
     /// What the match began with, and this tick in full.

@@ -1,9 +1,10 @@
 //! Turns what an older format holds into today's types.
 
+use foretick_shared_sim::game::Command;
 use foretick_shared_sim::replicate::{Kind, Lane, Role, Schema};
-use foretick_shared_sim::{Audience, EntityId, PlayerId, Tick};
+use foretick_shared_sim::{Audience, Claims, EntityId, PlayerId, Tick};
 
-use super::{Arrival, Chunk, Head, Outcome, RecordedTick, RecordedTurn, format1};
+use super::{Chunk, Head, Outcome, RecordedTick, RecordedTurn, Start, format1};
 use crate::control::{Build, Pace};
 use crate::snapshot::Identity;
 
@@ -45,7 +46,8 @@ fn lane(old: format1::Lane) -> Lane {
 
 impl From<format1::Chunk> for Chunk {
     fn from(old: format1::Chunk) -> Self {
-        Self { world: old.world.map(|world| each(world, entity)), ticks: each(old.ticks, tick) }
+        let start = |world| Start { world: each(world, entity), ..Start::default() };
+        Self { start: old.world.map(start), ticks: each(old.ticks, tick) }
     }
 }
 
@@ -62,22 +64,27 @@ fn tick(old: format1::Tick) -> RecordedTick {
     };
     RecordedTick {
         turns: each(old.turns, turn),
-        arrivals: each(old.arrivals, arrival),
+        commands: each(old.arrivals, command),
+        setup: None,
+        closing: false,
         rewinds: old.rewinds,
         outcome: Outcome {
             changed: each(old.changed, entity),
             removed: each(old.removed, EntityId),
             events: each(old.events, |(to, event)| (audience(to), event)),
+            shared: Vec::new(),
         },
     }
 }
 
-fn arrival(old: format1::Arrival) -> Arrival {
+fn command(old: format1::Arrival) -> Command<Vec<u8>> {
     match old {
-        format1::Arrival::Join(id, name, spectator) => Arrival::Join(PlayerId(id), name, spectator),
-        format1::Arrival::Leave(id) => Arrival::Leave(PlayerId(id)),
-        format1::Arrival::Event(id, event) => Arrival::Event(PlayerId(id), event),
-        format1::Arrival::Rejoin(id) => Arrival::Rejoin(PlayerId(id)),
+        format1::Arrival::Join(id, name, spectator) => {
+            Command::Join { player: PlayerId(id), name, spectator, claims: Claims::default() }
+        }
+        format1::Arrival::Leave(id) => Command::Leave(PlayerId(id)),
+        format1::Arrival::Event(id, event) => Command::Event(PlayerId(id), event),
+        format1::Arrival::Rejoin(id) => Command::Rejoin(PlayerId(id), Claims::default()),
     }
 }
 
@@ -104,12 +111,14 @@ fn every_variant_of_format_1_keeps_its_meaning() {
     let (player, id) = (PlayerId(7), EntityId(8));
     let expected = RecordedTick {
         turns: vec![RecordedTurn { player, lanes: vec![-3], late: 2 }],
-        arrivals: vec![
-            Arrival::Join(player, "a".into(), true),
-            Arrival::Leave(player),
-            Arrival::Event(player, vec![9]),
-            Arrival::Rejoin(player),
+        commands: vec![
+            Command::Join { player, name: "a".into(), spectator: true, claims: Claims::default() },
+            Command::Leave(player),
+            Command::Event(player, vec![9]),
+            Command::Rejoin(player, Claims::default()),
         ],
+        setup: None,
+        closing: false,
         rewinds: vec![vec![4]],
         outcome: Outcome {
             changed: vec![(Identity { id, player: Some(player), kind: 2, life: 3 }, vec![3])],
@@ -119,6 +128,7 @@ fn every_variant_of_format_1_keeps_its_meaning() {
                 (Audience::Player(player), vec![]),
                 (Audience::Seeing(id), vec![5]),
             ],
+            shared: Vec::new(),
         },
     };
     assert_eq!(chunk.ticks, [expected]);

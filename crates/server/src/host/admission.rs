@@ -15,35 +15,39 @@ use super::gate::{Gate, Origin, Places, Verdict};
 use super::handshake::Handshake;
 use super::shared::Host;
 
-/// The bytes a second of one download, and of all of them together.
+/// How long a stopping server waits for its farewells to arrive, and for its last events too.
+const LINGER: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(5));
+/// The bytes a second of one download or one client's last events, and of all downloads together.
 const DOWNLOAD_RATES: (f64, f64) = (1.4e6, 32e6);
 
-struct Unseated<T> {
+struct Unseated<G, T> {
     connection: Box<Connection<T>>,
     origin: Origin,
     since: Duration,
-    stage: Stage,
+    stage: Stage<G>,
 }
 
-enum Stage {
-    Handshake(Handshake),
+enum Stage<G> {
+    Handshake(Handshake<G>),
     Disconnect(Disconnect),
 }
 
-impl<T> Unseated<T> {
+impl<G: Game, T> Unseated<G, T> {
     fn is_loading(&self) -> bool {
-        matches!(&self.stage, Stage::Handshake(handshake) if handshake.is_loading())
+        matches!(&self.stage, Stage::Handshake(handshake) if handshake.is_admitted())
     }
 }
 
 /// The part of a server that lets clients in, opens their rooms, and closes their connections.
 pub struct Admission<G, T> {
     host: Arc<Host<G>>,
-    unseated: Vec<Unseated<T>>,
+    unseated: Vec<Unseated<G, T>>,
     gate: Gate,
     places: Places,
-    directory: Directory<T>,
-    reports: mpsc::Receiver<Report<T>>,
+    /// When a client last had events still to be written.
+    flushed: Duration,
+    directory: Directory<G, T>,
+    reports: mpsc::Receiver<Report<G, T>>,
 }
 
 impl<G: Game, T: Transport> Admission<G, T> {
@@ -54,7 +58,8 @@ impl<G: Game, T: Transport> Admission<G, T> {
             unseated: Vec::new(),
             gate: Gate::new(settings.max_handshakes),
             places: Places::new(settings.max_connections),
-            directory: Directory::new(host.status.clone(), settings.max_rooms, sender),
+            directory: Directory::new(host.clone(), sender),
+            flushed: Duration::ZERO,
             reports,
             host,
         }
@@ -65,9 +70,10 @@ impl<G: Game, T: Transport> Admission<G, T> {
         self.unseated.len()
     }
 
-    /// Whether all of them have been closed.
-    pub fn has_closed_all(&self) -> bool {
-        self.unseated.iter().all(|one| one.connection.transport.is_closed())
+    /// Whether a stopping server, whose rooms closed at `since`, has waited long enough for its clients.
+    pub fn has_finished(&self, since: Duration, now: Duration) -> bool {
+        let deadline = (since.max(self.flushed) + LINGER.0).min(since + LINGER.1);
+        now >= deadline || self.unseated.iter().all(|one| one.connection.transport.is_closed())
     }
 
     /// Whether any room is open.
@@ -95,16 +101,16 @@ impl<G: Game, T: Transport> Admission<G, T> {
         self.add(Connection::new(transport, now), Stage::Handshake(Handshake::new(now)), now);
     }
 
-    /// Opens a room that no client has asked for yet.
+    /// Opens a room that no client has asked for yet, on the server's own setup.
     ///
     /// # Errors
     /// If the server is full, draining or stopping.
     pub fn open_room(&mut self, name: &str, now: Duration) -> Result<(), Farewell> {
-        self.directory.open(name, now)
+        self.directory.open(name, &self.directory.default_plan(), now)
     }
 
     /// The next room that the driver is to start, as a [`HostedRoom`](super::HostedRoom).
-    pub fn next_room(&mut self) -> Option<RoomChannel<T>> {
+    pub fn next_room(&mut self) -> Option<RoomChannel<G, T>> {
         self.directory.opened.pop_front()
     }
 
@@ -125,7 +131,7 @@ impl<G: Game, T: Transport> Admission<G, T> {
         (0..self.unseated.len()).rev().for_each(|at| self.close(at, farewell, now));
     }
 
-    fn take_report(&mut self, report: Report<T>, now: Duration) {
+    fn take_report(&mut self, report: Report<G, T>, now: Duration) {
         match report {
             Report::Disconnect(connection, farewell, outgoing) => {
                 self.add(
@@ -156,9 +162,11 @@ impl<G: Game, T: Transport> Admission<G, T> {
     fn update_one(&mut self, at: usize, download_rate: f64, (now, wall): (Duration, SystemTime)) {
         let Unseated { connection, stage, .. } = &mut self.unseated[at];
         connection.transport.receive(now, |_, _| {});
+        connection.set_rate(download_rate);
         let handshake = match stage {
             Stage::Handshake(handshake) => handshake,
             Stage::Disconnect(disconnect) => {
+                self.flushed = if disconnect.is_flushing() { now } else { self.flushed };
                 match disconnect.update(connection, now) {
                     true => connection.flush(now),
                     false => drop(self.remove(at)),
@@ -166,23 +174,26 @@ impl<G: Game, T: Transport> Admission<G, T> {
                 return;
             }
         };
-        connection.set_rate(download_rate);
         let outcome = match self.host.status.stopping() {
             Some(farewell) => Err(farewell),
-            None => handshake.update(connection, (&self.host, &self.places), (now, wall)),
+            None => handshake.update(
+                connection,
+                (&self.host, &self.places, &mut self.directory),
+                (now, wall),
+            ),
         };
         connection.flush(now);
         match outcome {
             Ok(None) => {}
-            Ok(Some((hello, claim))) => {
+            Ok(Some((room, claim))) => {
                 let connection = self.remove(at).connection;
-                self.enter(Arrival { connection, hello, claim }, now);
+                self.enter(Arrival { connection, room, claim }, now);
             }
             Err(farewell) => {
                 // A client dials several times at once, and gives up those that it does not need.
                 let given_up =
                     connection.end().is_some_and(|end| end.reason() == Reason::Unreachable);
-                if handshake.is_loading() || !given_up {
+                if handshake.is_admitted() || !given_up {
                     self.host.status.metrics.refuse(connection.transport.address(), &farewell);
                 }
                 *stage = Stage::Disconnect(Disconnect::new(farewell, None, now));
@@ -190,7 +201,7 @@ impl<G: Game, T: Transport> Admission<G, T> {
         }
     }
 
-    fn enter(&mut self, arrival: Arrival<T>, now: Duration) {
+    fn enter(&mut self, arrival: Arrival<G, T>, now: Duration) {
         if let Err((connection, farewell)) = self.directory.enter(arrival, now) {
             self.refuse(connection, farewell, now);
         }
@@ -220,13 +231,13 @@ impl<G: Game, T: Transport> Admission<G, T> {
         connection.flush(now);
     }
 
-    fn add(&mut self, connection: Box<Connection<T>>, stage: Stage, since: Duration) {
+    fn add(&mut self, connection: Box<Connection<T>>, stage: Stage<G>, since: Duration) {
         let origin = Origin::of(connection.transport.address());
         self.gate.add(origin);
         self.unseated.push(Unseated { connection, origin, since, stage });
     }
 
-    fn remove(&mut self, at: usize) -> Unseated<T> {
+    fn remove(&mut self, at: usize) -> Unseated<G, T> {
         self.gate.remove(self.unseated[at].origin);
         self.unseated.swap_remove(at)
     }

@@ -1,23 +1,27 @@
 //! A client with a seat, which outlasts any one of its connections.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use foretick_proto::control::{
-    self, Farewell, Hello, MAX_GRACE, Reason, Resume, Ticket, ToClient, ToServer, keep_alive,
+    self, Farewell, MAX_GRACE, NewMap, Reason, Resume, Ticket, ToClient, ToServer, keep_alive,
 };
 use foretick_proto::reliable::{Incoming, Message, Outgoing};
+use foretick_shared_sim::game::Command;
 use foretick_shared_sim::{Game, PlayerId};
 
 use super::connection::{Connection, Transport};
 use super::gate::Place;
-use crate::Room;
+use super::map_transfer::MapTransfer;
+use super::maps::Map;
+use crate::{Pass, Room};
 
 /// The most bytes of messages that wait for a client.
 const MOST_BACKLOG: usize = 32 << 20;
 /// The most messages that are read from a client at a time. Its window holds fewer.
 const MOST_READ: usize = 1024;
 
-pub struct Client<T> {
+pub struct Client<G, T> {
     pub player: PlayerId,
     pub name: String,
     pub spectator: bool,
@@ -26,34 +30,36 @@ pub struct Client<T> {
     attempt: u32,
     pub connection: Option<Box<Connection<T>>>,
     pub outgoing: Outgoing,
-    /// Its events, and `None` for its leaving.
-    incoming: Incoming<Option<Vec<u8>>>,
+    incoming: Incoming<ToServer>,
+    /// How many maps it has been told to load, and the last while it has not.
+    maps: u32,
+    loading: Option<MapTransfer<G>>,
     /// When its last packet arrived, when its last datagram did, and when it last kept up with its events.
     heard: Duration,
     played: Duration,
     kept_up: Duration,
     /// When a keep-alive is next considered, and whether a snapshot has gone out since the last time.
     keep_alive: (Duration, bool),
-    /// Whether it has no connection, or a silent one.
+    /// Whether it has no connection or a silent one, as the rules were last told.
     pub is_away: bool,
     /// Why its seat is to end. The first reason stands.
     pub farewell: Option<Farewell>,
     _place: Place,
 }
 
-impl<T: Transport> Client<T> {
+impl<G: Game, T: Transport> Client<G, T> {
     /// Gives the client its ticket. The room's welcome is to follow.
     pub fn new(
         (player, ticket, grace): (PlayerId, Ticket, Duration),
-        (hello, place): (Hello, Place),
+        (pass, place): (Pass, Place),
         mut connection: Box<Connection<T>>,
         now: Duration,
     ) -> Self {
         connection.write(&control::frame(&ToClient::Ticket(ticket, grace.as_millis() as u32)));
         Self {
             player,
-            name: hello.name,
-            spectator: hello.spectator,
+            name: pass.player,
+            spectator: pass.spectator,
             ticket,
             attempt: 0,
             heard: connection.transport.last_heard(),
@@ -63,6 +69,8 @@ impl<T: Transport> Client<T> {
             connection: Some(connection),
             outgoing: Outgoing::to_client(),
             incoming: Incoming::from_client(),
+            maps: 0,
+            loading: None,
             is_away: false,
             farewell: None,
             _place: place,
@@ -80,12 +88,12 @@ impl<T: Transport> Client<T> {
     /// Carries on over `connection`, after an accepted claim. Returns the one that it had.
     pub fn move_to(&mut self, mut connection: Box<Connection<T>>) -> Option<Box<Connection<T>>> {
         connection.write(&control::frame(&ToClient::Resumed(self.incoming.restart())));
-        (self.heard, self.is_away) = (connection.transport.last_heard(), false);
+        self.heard = connection.transport.last_heard();
         self.connection.replace(connection)
     }
 
     /// Hands the room what has come. Returns the connection and the cause if it is lost.
-    pub fn receive<G: Game>(
+    pub fn receive(
         &mut self,
         room: &mut Room<G>,
         now: Duration,
@@ -102,7 +110,7 @@ impl<T: Transport> Client<T> {
     }
 
     /// Returns why the connection has ended, once all that came over it has been read.
-    fn read<G: Game>(&mut self, room: &mut Room<G>, now: Duration) -> Option<Farewell> {
+    fn read(&mut self, room: &mut Room<G>, now: Duration) -> Option<Farewell> {
         let Self { player, connection, outgoing, incoming, played, farewell, .. } = self;
         let connection = connection.as_mut()?;
         connection.transport.receive(now, |at, bytes| {
@@ -116,13 +124,12 @@ impl<T: Transport> Client<T> {
             let Some(body) = connection.read() else { return connection.end().cloned() };
             let outcome =
                 match control::parse(&body) {
-                    Ok(ToServer::Event(event)) => incoming.push(Some(event), body.len()),
-                    Ok(ToServer::Leave) => incoming.push(None, body.len()),
                     Ok(ToServer::Heard(count)) => outgoing.confirm(count).map(|progress| {
                         self.kept_up = if progress { now } else { self.kept_up };
                     }),
-                    Ok(_) => Err(Reason::Malformed
+                    Ok(ToServer::Fetch | ToServer::Ready) => Err(Reason::Malformed
                         .because("the client sent a handshake message after joining")),
+                    Ok(message) => incoming.push(message, body.len()),
                     Err(error) => Err(Reason::Malformed
                         .because(format!("the client sent a malformed message: {error}"))),
                 };
@@ -134,15 +141,26 @@ impl<T: Transport> Client<T> {
     }
 
     /// Hands the room the events that it admits at `now`, or with `None` all that are left.
-    pub fn pass_events<G: Game>(&mut self, room: &mut Room<G>, now: Option<Duration>) {
+    pub fn pass_events(&mut self, room: &mut Room<G>, now: Option<Duration>) {
         let player = self.player;
         while let Some(message) = self.incoming.pop_if(|message| match (message, now) {
-            (Some(event), Some(now)) => room.admits_event(player, event.len(), now),
+            (ToServer::Event(event), Some(now)) => room.admits_event(player, event.len(), now),
             _ => true,
         }) {
             let outcome = match message {
-                Some(event) => room.receive_event(player, &event),
-                None => Err(Reason::Left.because("the client left")),
+                ToServer::Event(event) => room.receive_event(player, &event),
+                ToServer::Leave => Err(Reason::Left.because("the client left")),
+                ToServer::FetchMap(number) if number == self.maps => {
+                    self.loading.iter_mut().for_each(|transfer| _ = transfer.start());
+                    Ok(())
+                }
+                ToServer::Loaded(number) if number == self.maps && self.loading.is_some() => {
+                    self.loading = None;
+                    room.set_loaded(player, true);
+                    Ok(())
+                }
+                // It is about a map that the room has left since.
+                _ => Ok(()),
             };
             if let Err(farewell) = outcome {
                 self.farewell.get_or_insert(farewell);
@@ -151,16 +169,34 @@ impl<T: Transport> Client<T> {
         }
     }
 
+    /// Tells it to load a map, on which the room's next tick may be.
+    pub fn load(&mut self, map: Arc<Map<G>>, room: &mut Room<G>, now: Duration) {
+        self.maps = self.maps.wrapping_add(1);
+        let (transfer, tick) =
+            (self.loading.insert(MapTransfer::new(map, now)), room.world().tick() + 1);
+        let message = ToClient::Map(NewMap {
+            number: self.maps,
+            tick,
+            hash: transfer.hash(),
+            size: transfer.size(),
+        });
+        self.send(&Message::new(&message));
+        room.set_loaded(self.player, false);
+    }
+
+    /// Whether it has a download that is not over.
+    pub fn is_fetching(&self) -> bool {
+        self.loading.as_ref().is_some_and(MapTransfer::is_sending)
+    }
+
     /// Notes whether it is within reach, and ends its seat if it has been gone or behind for too long.
-    pub fn check_presence(&mut self, now: Duration, grace: Duration) {
+    pub fn check_presence(&mut self, room: &mut Room<G>, now: Duration, grace: Duration) {
         let since = |then: Duration| now.saturating_sub(then);
         let is_away = self.connection.is_none() || since(self.heard) > keep_alive::SILENCE;
-        match (std::mem::replace(&mut self.is_away, is_away), is_away) {
-            (false, true) => {
-                tracing::info!("{} is out of reach, and its seat is kept", self.player)
-            }
-            (true, false) => tracing::info!("{} is back", self.player),
-            _ => {}
+        if std::mem::replace(&mut self.is_away, is_away) != is_away {
+            let change = if is_away { "is out of reach, and its seat is kept" } else { "is back" };
+            tracing::info!("{} {change}", self.player);
+            room.command(Command::Away(self.player, is_away));
         }
         if is_away || self.outgoing.is_written() || self.outgoing.can_write() {
             self.kept_up = now;
@@ -174,6 +210,8 @@ impl<T: Transport> Client<T> {
         } else if since(self.kept_up) > grace {
             Reason::Overflow
                 .because(format!("the client polled none of its events for over {seconds} s"))
+        } else if let Some(Err(why)) = self.loading.as_ref().map(|transfer| transfer.check(now)) {
+            Reason::SeatLost.because(why)
         } else {
             return;
         };
@@ -214,9 +252,14 @@ impl<T: Transport> Client<T> {
         {
             connection.write(&control::frame(&ToClient::Heard(count)));
         }
-        while connection.wants_more(now)
-            && let Some(message) = self.outgoing.write()
-        {
+        while connection.wants_more(now) {
+            // A download is queued a piece at a time, so that no event waits behind it.
+            if let Some(transfer) = self.loading.as_mut().filter(|_| self.outgoing.is_written())
+                && let Some(chunk) = transfer.next_chunk()
+            {
+                self.outgoing.push(Message::new(&chunk));
+            }
+            let Some(message) = self.outgoing.write() else { break };
             connection.write(message);
         }
         connection.flush(now);

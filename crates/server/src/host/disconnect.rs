@@ -43,6 +43,10 @@ impl Disconnect {
         }
     }
 
+    pub fn is_flushing(&self) -> bool {
+        matches!(self.stage, Stage::Flushing(..))
+    }
+
     /// Returns false once the connection can be dropped.
     pub fn update<T: Transport>(&mut self, connection: &mut Connection<T>, now: Duration) -> bool {
         if let Stage::Flushing(Some(outgoing), began) = &mut self.stage {

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use foretick_proto::control::{Farewell, Reason};
 use foretick_proto::replay::{Head, RecordedTick};
+use foretick_shared_sim::game::Command;
 use foretick_shared_sim::{Game, PlayerId, World};
 
 use super::channel::RoomChannel;
 use super::connection::Transport;
+use super::requests::Requests;
 use super::room_metrics::RoomMetrics;
 use super::seats::Seats;
 use super::shared::Host;
 use crate::Room;
+use crate::hooks::MOST_POSTED;
 
 /// The longest sleep. At a low tick rate, a transport's acks and timers cannot wait for the next tick.
 const LONGEST_SLEEP: Duration = Duration::from_millis(25);
@@ -27,6 +30,7 @@ pub struct HostedRoom<G: Game, T> {
     room: Room<G>,
     /// These are dropped in order, so a room that no longer counts as open has its recording complete.
     seats: Seats<G, T>,
+    requests: Requests<G>,
     record: Option<Record>,
     metrics: RoomMetrics,
     updated: Duration,
@@ -40,8 +44,9 @@ pub struct HostedRoom<G: Game, T> {
 
 impl<G: Game, T: Transport> HostedRoom<G, T> {
     /// Starts the room that admission has opened. Returns `None` if it has turned its clients away.
-    pub fn open(host: Arc<Host<G>>, channel: RoomChannel<T>, now: Duration) -> Option<Self> {
-        let mut settings = host.settings.room.clone();
+    pub fn open(host: Arc<Host<G>>, channel: RoomChannel<G, T>, now: Duration) -> Option<Self> {
+        let planned = channel.plan.start(now).ok().flatten().cloned();
+        let (map, mut settings) = planned.expect("a room opens only once its plan is decided");
         match settings.seed.map_or_else(|| host.random().map(u64::from_le_bytes), Ok) {
             Ok(seed) => (settings.seed, settings.name) = (Some(seed), channel.name.clone()),
             Err(farewell) => {
@@ -50,13 +55,14 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
             }
         }
         tracing::info!("opened");
-        let (metrics, game) = (RoomMetrics::new(host.status.clone()), host.game.clone());
-        let seats = Seats { host, channel, clients: Vec::new() };
+        let (metrics, game) = (RoomMetrics::new(host.status.clone()), map.game.clone());
+        let seats = Seats { host, channel, map, clients: Vec::new() };
         let room = Room::new(game, settings, now).expect("the host has checked the settings");
         let (ticked, visited, closed, stays_open) = Default::default();
         Some(Self {
             room,
             seats,
+            requests: Requests::new(),
             record: None,
             metrics,
             updated: now,
@@ -69,7 +75,7 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
 
     /// Records the match with what `start` makes of its head. Call it before the first tick.
     pub fn record(&mut self, start: impl FnOnce(Head) -> Option<Record>) {
-        self.record = start(self.room.start_recording(&self.seats.host.setup));
+        self.record = start(self.room.start_recording(&self.seats.map.setup));
     }
 
     /// The match.
@@ -102,9 +108,7 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
 
     /// Ends a seat at the next update.
     pub fn remove(&mut self, player: PlayerId, farewell: Farewell) {
-        if let Some(client) = self.seats.clients.iter_mut().find(|client| client.player == player) {
-            client.farewell.get_or_insert(farewell);
-        }
+        self.seats.dismiss(player, farewell);
     }
 
     /// Seats the clients that have come, and takes in everyone's packets, without running a tick.
@@ -119,11 +123,25 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
     pub fn tick(&mut self, now: Duration, extra: &mut dyn FnMut(&mut World<G>)) -> bool {
         self.updated = now;
         self.receive(now);
-        let Self { room, seats, .. } = self;
+        let Self { room, seats, requests, .. } = self;
         let over = room.ended().then(|| Reason::MatchOver.because("the match is over"));
         let farewell = over.or_else(|| seats.host.status.stopping());
         self.closed =
             farewell.is_some() || (seats.clients.is_empty() && self.visited && !self.stays_open);
+        if self.closed || room.next_due() <= now {
+            seats
+                .channel
+                .posted
+                .try_iter()
+                .take(MOST_POSTED)
+                .for_each(|message| room.command(Command::Post(message)));
+        }
+        if !self.closed
+            && room.next_due() <= now
+            && let Some(map) = requests.finish(room, now)
+        {
+            seats.change_map(room, map, now);
+        }
         if self.closed {
             seats.clients.iter_mut().for_each(|client| client.pass_events(room, None));
             room.close(&mut |output| seats.deliver(output));
@@ -138,6 +156,16 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
             self.record = None;
             seats.host.status.metrics.recording_failures.inc();
             room.stop_recording();
+        }
+        if self.ticked {
+            requests.start(room, &seats.host.backend, !self.closed, now);
+            let kicks = std::mem::take(&mut room.output().kicks);
+            if !kicks.is_empty() {
+                kicks
+                    .into_iter()
+                    .for_each(|(player, why)| seats.dismiss(player, Reason::Kicked.because(why)));
+                seats.remove_ended(room);
+            }
         }
         self.ticked
     }

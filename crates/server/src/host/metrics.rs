@@ -64,7 +64,7 @@ fn add<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::
 }
 
 /// The label of each reason. They are all there from the start, so that a rate can be taken.
-const REASONS: [(Reason, &str); 12] = [
+const REASONS: [(Reason, &str); 14] = [
     (Reason::Mismatch, "mismatch"),
     (Reason::Malformed, "malformed"),
     (Reason::Full, "full"),
@@ -77,6 +77,8 @@ const REASONS: [(Reason, &str); 12] = [
     (Reason::Left, "left"),
     (Reason::Token, "token"),
     (Reason::SeatLost, "seat_lost"),
+    (Reason::Kicked, "kicked"),
+    (Reason::Refused, "refused"),
 ];
 
 fn count(counters: &IntCounterVec, farewell: &Farewell) {

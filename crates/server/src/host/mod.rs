@@ -6,6 +6,7 @@
 //! moment, and supplies the connections as a [`Transport`].
 
 mod admission;
+mod backend;
 mod channel;
 mod client;
 mod connection;
@@ -14,7 +15,11 @@ mod disconnect;
 mod gate;
 mod handshake;
 mod hosted_room;
+mod map_transfer;
+mod maps;
 mod metrics;
+mod plan;
+mod requests;
 mod room_metrics;
 mod seats;
 mod settings;
@@ -26,6 +31,7 @@ pub use self::channel::RoomChannel;
 pub use self::connection::Transport;
 pub use self::gate::Verdict;
 pub use self::hosted_room::{HostedRoom, Record};
+pub use self::maps::Map;
 pub use self::metrics::ServerStats;
 pub use self::settings::{ServerError, ServerSettings};
 pub use self::shared::{Host, Random};

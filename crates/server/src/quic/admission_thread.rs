@@ -26,8 +26,6 @@ const MOST_STARTED: (usize, usize) = (16, 512);
 const RENEWAL_GAP: Duration = Duration::from_secs(2);
 /// How long a stopping server waits for its rooms, whose rules may be saving. One that hangs is left behind.
 const ROOM_TIMEOUT: Duration = Duration::from_secs(5);
-/// How long it then waits for its farewells to be delivered.
-const LINGER: Duration = Duration::from_millis(500);
 
 pub struct AdmissionThread<G> {
     host: Arc<Host<G>>,
@@ -67,16 +65,33 @@ impl<G: Game> AdmissionThread<G> {
             self.round(true);
             self.renew_certificate();
         };
-        self.wind_down(ROOM_TIMEOUT, |this| Arc::strong_count(&this.running) == 1);
-        self.wind_down(LINGER, |this| this.admission.has_closed_all());
+        if !self.wind_down(ROOM_TIMEOUT, |this| Arc::strong_count(&this.running) == 1) {
+            tracing::error!(
+                "a room has not closed within {ROOM_TIMEOUT:?}: its players may not all have left"
+            );
+        }
+        let since = self.endpoint.start.elapsed();
+        if let Some(timeout) = self.host.calls_running()
+            && !self.wind_down(timeout, |this| this.host.calls_running().is_none())
+        {
+            tracing::error!("a hook has not finished within {timeout:?}, and is abandoned");
+        }
+        self.wind_down(Duration::MAX, |this| {
+            this.admission.has_finished(since, this.endpoint.start.elapsed())
+        });
         self.admission.abort(&farewell, self.endpoint.start.elapsed());
     }
 
-    fn wind_down(&mut self, timeout: Duration, done: impl Fn(&Self) -> bool) {
+    /// Returns whether it is `done` in time.
+    fn wind_down(&mut self, timeout: Duration, done: impl Fn(&Self) -> bool) -> bool {
         let start = Instant::now();
-        self.round(false);
-        while !done(self) && start.elapsed() < timeout {
+        loop {
+            // Whatever a room reported before it was done is taken in this round.
+            let was_done = done(self);
             self.round(false);
+            if was_done || start.elapsed() >= timeout {
+                return was_done;
+            }
         }
     }
 
@@ -118,7 +133,7 @@ impl<G: Game> AdmissionThread<G> {
         true
     }
 
-    fn start_room(&self, channel: RoomChannel<QuicConnection>) {
+    fn start_room(&self, channel: RoomChannel<G, QuicConnection>) {
         let (host, endpoint, running) =
             (self.host.clone(), self.endpoint.clone(), self.running.clone());
         let (hand_over, handed) = mpsc::channel();

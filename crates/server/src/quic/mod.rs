@@ -4,6 +4,7 @@
 mod admission_thread;
 mod connection;
 mod endpoint;
+mod hook_thread;
 mod recorder;
 mod room_thread;
 mod send_thread;
@@ -23,7 +24,9 @@ use ring::rand::{SecureRandom, SystemRandom};
 
 use self::admission_thread::AdmissionThread;
 use self::endpoint::Endpoint;
+use self::hook_thread::HookThread;
 pub use self::recorder::survive_file_size_limit;
+use crate::Hooks;
 use crate::host::{Host, ServerError, ServerSettings, ServerStats, Status};
 
 /// A running server, for native clients and browsers on one UDP port. It has threads of its own, so
@@ -34,6 +37,7 @@ pub struct Server {
     status: Arc<Status>,
     start: Instant,
     thread: Option<JoinHandle<()>>,
+    _hooks: Option<HookThread>,
 }
 
 impl Server {
@@ -42,8 +46,23 @@ impl Server {
     /// # Errors
     /// If the settings, the setup or the certificate are refused, or the address cannot be bound.
     pub fn start<G: Game>(setup: &G::Setup, settings: ServerSettings) -> Result<Self, ServerError> {
+        Self::start_with_hooks::<G>(setup, settings, Hooks::default())
+    }
+
+    /// The same, with the program's own [`Hooks`].
+    ///
+    /// # Errors
+    /// As for [`Server::start`].
+    pub fn start_with_hooks<G: Game>(
+        setup: &G::Setup,
+        settings: ServerSettings,
+        hooks: Hooks<G>,
+    ) -> Result<Self, ServerError> {
+        let hook_thread =
+            (!hooks.is_empty()).then(HookThread::start).transpose().map_err(ServerError::System)?;
+        let runtime = hook_thread.as_ref().map(|thread| thread.runtime.clone());
         let random = Box::new(|bytes: &mut [u8]| SystemRandom::new().fill(bytes).is_ok());
-        let host = Arc::new(Host::<G>::new(setup, settings, random)?);
+        let host = Arc::new(Host::<G>::new(setup, settings, (hooks, runtime), random)?);
         let settings = &host.settings;
         let keyring = Keyring::new(settings.certificate.as_ref(), SystemTime::now());
         let keyring = Arc::new(keyring.map_err(ServerError::Certificate)?);
@@ -58,7 +77,7 @@ impl Server {
         let admission = AdmissionThread::new(host, endpoint.into(), keyring.clone());
         let thread = std::thread::Builder::new().name("foretick-admit".into());
         let thread = Some(thread.spawn(|| admission.run()).map_err(ServerError::System)?);
-        Ok(Self { address, keyring, status, start, thread })
+        Ok(Self { address, keyring, status, start, thread, _hooks: hook_thread })
     }
 
     /// The address that it listens at.
@@ -101,7 +120,8 @@ impl Server {
         self.status.drain();
     }
 
-    /// Ends every match now, has every player leave, tells the clients why, and returns the final counts.
+    /// Ends every match now, has every player leave, tells the clients why, waits for the rules' last
+    /// requests, and returns the final counts.
     pub fn stop(mut self) -> ServerStats {
         self.halt();
         self.stats()

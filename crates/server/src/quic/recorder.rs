@@ -3,14 +3,17 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
 use std::thread::JoinHandle;
 use std::time::SystemTime;
 
 use foretick_proto::replay::{Head, RecordedTick, ReplayWriter};
 
-/// The most ticks that wait for the disk. Past that the recording stops.
-const MOST_WAITING: usize = 1024;
+/// The most ticks that wait for the disk, and bytes of their events, values and setups. Past either,
+/// the recording stops.
+const MOST_WAITING: (usize, usize) = (1024, 512 << 20);
 
 /// Makes a write past the limit on a file's size (`ulimit -f`) fail, where it would end the process.
 /// It holds for this thread, and for those that it starts from now on.
@@ -46,6 +49,7 @@ fn create(folder: &Path, room: &str) -> io::Result<(PathBuf, File)> {
 pub struct Recorder {
     /// `None` in the queue marks the end of the match.
     queue: SyncSender<Option<RecordedTick>>,
+    waiting: Arc<AtomicUsize>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -53,13 +57,21 @@ impl Recorder {
     /// Records to a new file in `folder`. Whatever goes wrong is logged, and stops only the recording.
     pub fn start(folder: &Path, room: &str, head: Head) -> Option<Self> {
         let (folder, room, span) = (folder.to_owned(), room.to_owned(), tracing::Span::current());
-        let (queue, ticks) = sync_channel(MOST_WAITING);
+        let (queue, ticks) = sync_channel(MOST_WAITING.0);
+        let waiting = Arc::<AtomicUsize>::default();
+        let written = waiting.clone();
         let record = move || {
             let _span = span.entered();
             survive_file_size_limit();
             let outcome = create(&folder, &room).and_then(|(path, mut file)| {
                 tracing::info!("recording to {}", path.display());
-                write(&head, &ticks, &mut file).and_then(|()| file.sync_all())
+                let ticks = ticks.iter().inspect(|tick: &Option<RecordedTick>| {
+                    written.fetch_sub(
+                        tick.as_ref().map_or(0, RecordedTick::weight),
+                        Ordering::Relaxed,
+                    );
+                });
+                write(&head, ticks, &mut file).and_then(|()| file.sync_all())
             });
             if let Err(error) = outcome {
                 tracing::error!(
@@ -72,15 +84,19 @@ impl Recorder {
         thread
             .inspect_err(|error| tracing::error!("cannot start to record: {error}"))
             .ok()
-            .map(|thread| Self { queue, thread: Some(thread) })
+            .map(|thread| Self { queue, waiting, thread: Some(thread) })
     }
 
     /// Returns false if the recording has stopped.
     pub fn push(&mut self, tick: RecordedTick) -> bool {
-        let outcome = self.queue.try_send(Some(tick));
+        let outcome =
+            match self.waiting.fetch_add(tick.weight(), Ordering::Relaxed) < MOST_WAITING.1 {
+                true => self.queue.try_send(Some(tick)),
+                false => Err(TrySendError::Full(None)),
+            };
         if let Err(TrySendError::Full(_)) = outcome {
             tracing::error!(
-                "the recording has stopped, and the match goes on: the disk is {MOST_WAITING} ticks behind"
+                "the recording has stopped, and the match goes on: the disk is too far behind"
             );
             self.thread = None;
         }
@@ -100,7 +116,7 @@ impl Drop for Recorder {
 
 fn write(
     head: &Head,
-    ticks: &Receiver<Option<RecordedTick>>,
+    ticks: impl Iterator<Item = Option<RecordedTick>>,
     file: &mut impl Write,
 ) -> io::Result<()> {
     let (mut writer, start) = ReplayWriter::new(head);
@@ -144,7 +160,7 @@ mod tests {
         (0..900).for_each(|_| queue.send(Some(RecordedTick::default())).unwrap());
         let mut disk = [0; 500];
         assert_eq!(
-            write(&head, &ticks, &mut disk.as_mut_slice()).unwrap_err().kind(),
+            write(&head, ticks.iter(), &mut disk.as_mut_slice()).unwrap_err().kind(),
             io::ErrorKind::WriteZero
         );
         let replay = Replay::open(disk.to_vec()).unwrap();

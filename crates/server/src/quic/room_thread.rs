@@ -18,7 +18,7 @@ const LARGE: usize = 96;
 pub fn run<G: Game>(
     host: Arc<Host<G>>,
     endpoint: &Arc<Endpoint>,
-    channel: RoomChannel<QuicConnection>,
+    channel: RoomChannel<G, QuicConnection>,
 ) {
     let _span = tracing::info_span!("match", room = channel.name()).entered();
     if catch_unwind(AssertUnwindSafe(|| play(host, endpoint, channel))).is_err() {
@@ -29,7 +29,7 @@ pub fn run<G: Game>(
 fn play<G: Game>(
     host: Arc<Host<G>>,
     endpoint: &Arc<Endpoint>,
-    channel: RoomChannel<QuicConnection>,
+    channel: RoomChannel<G, QuicConnection>,
 ) {
     let (name, now) = (channel.name().to_owned(), || endpoint.start.elapsed());
     let Some(mut room) = HostedRoom::open(host.clone(), channel, now()) else { return };

@@ -1,4 +1,4 @@
-//! A room's events: when it takes one from a client, and how it sends those of the rules.
+//! A room's reliable traffic: when it takes a client's event, and how it sends the rules' events and values.
 
 use std::time::Duration;
 
@@ -7,7 +7,8 @@ use foretick_proto::reliable::Message;
 use foretick_shared_sim::game::{Command, SentEvent};
 use foretick_shared_sim::{Audience, Game, PlayerId};
 
-use super::seat::{Seat, sight};
+use super::seat::Seat;
+use super::slots::in_word;
 use super::{Output, Room, find};
 
 /// What a client's event counts as beyond its bytes.
@@ -49,19 +50,64 @@ impl<G: Game> Room<G> {
         Ok(())
     }
 
-    /// Takes the bytes of messages that wait for a client. Returns the bytes a second at which its
+    /// Takes the bytes of messages that wait for a client, and whether a download does. Returns the bytes a second at which its
     /// link takes them.
-    pub fn note_backlog(&mut self, player: PlayerId, bytes: usize) -> Option<f64> {
+    pub fn note_backlog(
+        &mut self,
+        player: PlayerId,
+        bytes: usize,
+        is_fetching: bool,
+    ) -> Option<f64> {
         let seat = find(&self.seats, player).map(|at| &mut self.seats[at])?;
         let rounded = bytes - bytes % BACKLOG_STEP;
         if std::mem::replace(&mut seat.backlog, rounded) != rounded {
             self.commands.push(Command::Backlog(player, rounded));
         }
-        seat.delivery.rate_control.stream_waits = rounded > 0;
+        seat.delivery.rate_control.stream_waits =
+            rounded > 0 || is_fetching || seat.subscription.is_waiting();
         Some(seat.delivery.rate_control.stream_rate)
     }
 
-    pub(super) fn send_events(&mut self, out: &mut dyn FnMut(Output<'_>)) {
+    /// Values go first, so that a client has them when it handles an event of the same tick.
+    pub(super) fn send_messages(&mut self, out: &mut dyn FnMut(Output<'_>)) {
+        if let Some(refusal) = &self.simulation.output.refusal {
+            tracing::error!("{refusal}");
+        }
+        self.send_values(out);
+        self.send_events(out);
+    }
+
+    fn send_values(&mut self, out: &mut dyn FnMut(Output<'_>)) {
+        let Self { simulation, history, visibility, seats, .. } = self;
+        visibility.update(simulation, history);
+        for seat in seats {
+            let (sight, near) = (seat.sight(simulation), &seat.view.near);
+            // What a client predicts, it has wherever that is.
+            let predicted = if seat.is_loading {
+                &[][..]
+            } else {
+                simulation.world().predicted_by(seat.player)
+            };
+            let sees = |index, word: u64| {
+                let seen = in_word(index, word & near.word(history, index))
+                    .filter(|&slot| sight(&history.tracks[slot as usize]));
+                let own = predicted
+                    .iter()
+                    .filter_map(|&id| history.slot_of(id))
+                    .filter(|&slot| slot as usize / 64 == index);
+                word & seen.chain(own).fold(0, |word, slot| word | 1 << (slot % 64))
+            };
+            seat.subscription.update(seat.player, (simulation, history, visibility), sees);
+            let rate = seat.delivery.rate_control.stream_rate;
+            while let Some(message) =
+                seat.subscription.next_message(seat.player, (simulation, history), rate)
+            {
+                out(Output::Message(seat.player, &message));
+            }
+        }
+    }
+
+    fn send_events(&mut self, out: &mut dyn FnMut(Output<'_>)) {
         let outbox = self.simulation.outbox();
         if let Some((count, error)) = &outbox.dropped {
             tracing::error!(count, "{error}");
@@ -98,10 +144,16 @@ impl<G: Game> Room<G> {
             },
             _ => (&self.seats[..], None),
         };
-        seats.iter().filter(move |seat| {
+        let mut group =
+            if let Audience::Group(players) = audience { Some(players.clone()) } else { None };
+        group.iter_mut().for_each(|players| players.sort_unstable());
+        let seats = seats.iter().filter(move |seat| {
+            group.as_ref().is_none_or(|players| players.binary_search(&seat.player).is_ok())
+        });
+        seats.filter(move |seat| {
             slot.is_none_or(|slot| {
                 seat.view.near.has(slot)
-                    && sight(&self.simulation, seat.player)(&self.history.tracks[slot as usize])
+                    && seat.sight(&self.simulation)(&self.history.tracks[slot as usize])
             })
         })
     }

@@ -1,7 +1,8 @@
 //! Which entities are within a client's view distance.
 
+use foretick_shared_sim::game::MAX_WATCHED;
 use foretick_shared_sim::glam::DVec3;
-use foretick_shared_sim::{Grid, Replicate};
+use foretick_shared_sim::{EntityId, Grid, Replicate};
 
 use super::history::History;
 use super::slots::Slots;
@@ -62,16 +63,15 @@ impl Interest {
         self.grid.rebuild(distance * HYSTERESIS / 2.0, placed);
     }
 
-    /// Brings `near` up to date for an viewpoint, in full if `thorough` and otherwise for new entities.
+    /// Brings `near` up to date for a viewpoint, in full if `thorough` and otherwise for new entities.
     pub fn update<S: Replicate>(
         &mut self,
         near: &mut Near,
         history: &History<S>,
-        viewpoint: Viewpoint,
+        viewpoint: &Viewpoint,
         thorough: bool,
     ) {
-        let (Some(distance), Viewpoint::At(_) | Viewpoint::Nowhere) = (self.distance, viewpoint)
-        else {
+        let Some(distance) = self.distance.filter(|_| !viewpoint.is_everywhere) else {
             near.0 = None;
             return;
         };
@@ -79,7 +79,7 @@ impl Interest {
         let near = near.0.get_or_insert_default();
         if !thorough {
             for &slot in &history.born {
-                let close = |at: DVec3| matches!(viewpoint, Viewpoint::At(viewpoint) if at.distance(viewpoint) <= distance);
+                let close = |at: DVec3| viewpoint.distance(at).is_some_and(|gap| gap <= distance);
                 near.set(slot, history.tracks[slot as usize].position.is_none_or(close));
             }
             return;
@@ -90,10 +90,12 @@ impl Interest {
             *self.spare.word_mut(index) =
                 self.everywhere.word(index) | (near.word(index) & removed);
         }
-        if let Viewpoint::At(viewpoint) = viewpoint {
-            self.grid.within(viewpoint, distance * HYSTERESIS, |slot, squared| {
+        for &(_, centre) in &viewpoint.centres {
+            self.grid.within(centre, distance * HYSTERESIS, |slot, squared| {
                 let stays = near.has(slot as u32) && history.tracks[slot].born < history.frame;
-                self.spare.set(slot as u32, stays || squared <= distance * distance);
+                if stays || squared <= distance * distance {
+                    self.spare.set(slot as u32, true);
+                }
             });
         }
         std::mem::swap(near, &mut self.spare);
@@ -101,12 +103,48 @@ impl Interest {
 }
 
 /// Where a client looks from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Viewpoint {
-    /// A spectator, which sees everything.
-    Everywhere,
-    /// A player that has had no entity with a position yet.
-    Nowhere,
-    /// Where its entity is, or last was.
-    At(DVec3),
+#[derive(Default)]
+pub struct Viewpoint {
+    /// Whether it sees at any distance, as a spectator does that watches nobody.
+    is_everywhere: bool,
+    /// The entities that it is centred on, each where it is or last was.
+    centres: Vec<(EntityId, DVec3)>,
+}
+
+impl Viewpoint {
+    /// Centres it on these entities, each with its position if it has one now. With no position at
+    /// all, it stays where it was. Returns whether the entities are other than before.
+    pub fn centre_on(&mut self, entities: impl Iterator<Item = (EntityId, Option<DVec3>)>) -> bool {
+        let (mut centres, mut count) = ([(EntityId(0), DVec3::ZERO); MAX_WATCHED], 0);
+        for (id, position) in entities.take(MAX_WATCHED) {
+            let last = || self.centres.iter().find(|(known, _)| *known == id).map(|&(_, at)| at);
+            if let Some(at) = position.or_else(last) {
+                centres[count] = (id, at);
+                count += 1;
+            }
+        }
+        if count == 0 {
+            return false;
+        }
+        let same = self
+            .centres
+            .iter()
+            .map(|centre| centre.0)
+            .eq(centres[..count].iter().map(|centre| centre.0));
+        centres[..count].clone_into(&mut self.centres);
+        !same
+    }
+
+    pub fn set_everywhere(&mut self, is_everywhere: bool) {
+        self.is_everywhere = is_everywhere;
+        if is_everywhere {
+            self.centres.clear();
+        }
+    }
+
+    /// How far a point is from the nearest centre, if it has any.
+    #[inline]
+    pub fn distance(&self, to: DVec3) -> Option<f64> {
+        self.centres.iter().map(|(_, centre)| centre.distance(to)).reduce(f64::min)
+    }
 }

@@ -17,6 +17,7 @@ mod records;
 mod rewind;
 mod seat;
 mod settings;
+mod sharing;
 mod slots;
 mod stats;
 mod view;
@@ -28,10 +29,10 @@ use std::time::Duration;
 use foretick_proto::control::{Farewell, Pace, Reason, ToClient, Welcome};
 use foretick_proto::input_log::{InputLayout, Resolved};
 use foretick_proto::reliable::{Account, Message};
-use foretick_proto::replay::{Arrival, Head, RecordedTick};
+use foretick_proto::replay::{Head, RecordedTick};
 use foretick_proto::setup::PackedSetup;
-use foretick_shared_sim::game::{Command, Simulation, Turn};
-use foretick_shared_sim::{FixedStep, Game, PlayerId, World};
+use foretick_shared_sim::game::{Command, Simulation, TickOutput, Turn};
+use foretick_shared_sim::{Claims, FixedStep, Game, PlayerId, World};
 
 use self::codebooks::Codebooks;
 use self::history::History;
@@ -41,7 +42,9 @@ pub use self::recording::verify_replay;
 use self::rewind::Plan;
 use self::seat::{Seat, SnapshotBuffers, Source};
 pub use self::settings::{RoomSettings, SettingsError};
+use self::sharing::Visibility;
 pub use self::stats::RoomStats;
+use crate::Pass;
 
 /// A stall up to this long is caught up on. The time of a longer one is dropped.
 const CATCH_UP_MS: u32 = 250;
@@ -68,6 +71,7 @@ pub struct Room<G: Game> {
     simulation: Simulation<G>,
     history: History<G::State>,
     interest: Interest,
+    visibility: Visibility,
     codebooks: Codebooks,
     buffers: SnapshotBuffers,
     /// In the order of their players.
@@ -104,6 +108,7 @@ impl<G: Game> Room<G> {
                 &settings.name,
             ),
             interest: Interest::new(settings.view_distance),
+            visibility: Visibility::default(),
             codebooks: Codebooks::new(&history),
             history,
             buffers: SnapshotBuffers::new(),
@@ -178,11 +183,11 @@ impl<G: Game> Room<G> {
     /// If the room is full.
     pub fn join(
         &mut self,
-        name: &str,
-        spectator: bool,
+        pass: &Pass,
         now: Duration,
         out: &mut dyn FnMut(Output<'_>),
     ) -> Result<PlayerId, Farewell> {
+        let Pass { player: ref name, spectator, ref claims } = *pass;
         let (most, what) = match spectator {
             true => (self.settings.max_spectators, "spectators"),
             false => (self.settings.max_players, "players"),
@@ -194,18 +199,29 @@ impl<G: Game> Room<G> {
         self.joined = number;
         let player = PlayerId(number);
         self.seats.push(Seat::new(player, spectator, self.pace, now));
-        self.commands.push(Command::Join { player, name: name.to_owned(), spectator });
+        self.commands.push(Command::Join {
+            player,
+            name: name.clone(),
+            spectator,
+            claims: claims.clone(),
+        });
         self.welcome(player, spectator, out);
         Ok(player)
     }
 
     /// Gives a seat to a client that has started afresh, and welcomes it. The player stays in the
     /// world. A client that has only changed its connection needs nothing from the room.
-    pub fn rejoin(&mut self, player: PlayerId, now: Duration, out: &mut dyn FnMut(Output<'_>)) {
+    pub fn rejoin(
+        &mut self,
+        player: PlayerId,
+        claims: Claims,
+        now: Duration,
+        out: &mut dyn FnMut(Output<'_>),
+    ) {
         if let Some(at) = find(&self.seats, player) {
             let spectator = self.seats[at].spectator;
             self.seats[at] = Seat::new(player, spectator, self.pace, now);
-            self.commands.extend([Command::Backlog(player, 0), Command::Rejoin(player)]);
+            self.commands.extend([Command::Backlog(player, 0), Command::Rejoin(player, claims)]);
             self.welcome(player, spectator, out);
         }
     }
@@ -230,6 +246,34 @@ impl<G: Game> Room<G> {
             self.seats.remove(at);
             self.commands.push(Command::Leave(player));
         }
+    }
+
+    /// Queues a command that concerns no seat's snapshots, for the next tick.
+    pub fn command(&mut self, command: Command<G::Event>) {
+        self.commands.push(command);
+    }
+
+    /// Moves to another game in the next tick. Every client then lacks the map.
+    pub fn change_map(&mut self, game: Arc<G>, setup: &PackedSetup) {
+        self.recording
+            .iter_mut()
+            .for_each(|recording| recording.next_setup = Some(setup.bytes().to_vec()));
+        self.simulation.next_games.push_back(game);
+        self.commands.push(Command::ChangeMap);
+        self.seats.iter_mut().for_each(|seat| seat.is_loading = true);
+    }
+
+    /// Says whether a client has the room's map.
+    pub fn set_loaded(&mut self, player: PlayerId, is_loaded: bool) {
+        if let Some(at) = find(&self.seats, player) {
+            self.seats[at].is_loading = !is_loaded;
+            self.commands.extend(is_loaded.then_some(Command::Loaded(player)));
+        }
+    }
+
+    /// What the latest tick has asked of its driver.
+    pub fn output(&mut self) -> &mut TickOutput {
+        &mut self.simulation.output
     }
 
     /// Takes a datagram that arrived at `now`.
@@ -289,7 +333,7 @@ impl<G: Game> Room<G> {
         recording.iter_mut().for_each(|recording| recording.end(simulation));
         interest.index(history);
         seats.iter_mut().for_each(|seat| seat.follow(simulation, history, interest));
-        self.send_events(out);
+        self.send_messages(out);
 
         // A room that is a whole tick behind catches up on inputs first.
         self.since_snapshot += 1;
@@ -314,11 +358,11 @@ impl<G: Game> Room<G> {
         self.stats.ticks += 1;
         if let Some(recording) = &mut self.recording {
             recording.begin::<G>(self.simulation.world().tick() + 1, &[], &self.commands);
-            recording.tick.arrivals.push(Arrival::Close);
+            recording.tick.closing = true;
         }
         self.simulation.close(self.commands.drain(..));
         self.recording.iter_mut().for_each(|recording| recording.end(&self.simulation));
-        self.send_events(out);
+        self.send_messages(out);
         self.seats.clear();
     }
 

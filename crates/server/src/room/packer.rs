@@ -28,7 +28,7 @@ pub struct Packer {
 pub struct Recipient<'a> {
     pub view: &'a mut View,
     pub acked: u128,
-    pub viewpoint: Viewpoint,
+    pub viewpoint: &'a Viewpoint,
     pub codebook: (u8, &'a Codebook),
     /// The most bytes in the whole snapshot.
     pub limit: usize,
@@ -113,14 +113,12 @@ impl Packer {
         &mut self,
         history: &History<S>,
         view: &mut View,
-        viewpoint: Viewpoint,
+        viewpoint: &Viewpoint,
         most: usize,
     ) {
         for need in &self.needs {
-            let distance = match (viewpoint, history.tracks[need.slot as usize].position) {
-                (Viewpoint::At(viewpoint), Some(at)) => viewpoint.distance(at),
-                _ => 0.0,
-            };
+            let position = history.tracks[need.slot as usize].position;
+            let distance = position.and_then(|at| viewpoint.distance(at)).unwrap_or(0.0);
             let gain = LEAST_GAIN + (HALF_PRIORITY / (HALF_PRIORITY + distance)) as f32;
             view.known[need.at as usize].priority += if need.op == Op::Gone { 4.0 } else { gain };
         }

@@ -59,11 +59,11 @@ pub struct RateControl {
     queued: u32,
     starved: u32,
     heard: Duration,
-    /// Bytes a second for the reliable stream, whether it has more to send than that, and whether
-    /// the link has ever been full while it had.
+    /// Bytes a second for the reliable stream, whether it has more to send than that, and the rate
+    /// at which it last filled the link.
     pub stream_rate: f64,
     pub stream_waits: bool,
-    stream_filled: bool,
+    stream_filled: f64,
     offered: Duration,
     sent: Duration,
 }
@@ -151,7 +151,7 @@ impl RateControl {
         self.queued = if queue > limit { self.queued + 1 } else { 0 };
         self.starved = if share < 0.45 { self.starved + 1 } else { 0 };
 
-        self.judge_stream(self.queued > 0 || self.starved > 1);
+        self.judge_stream();
 
         // A queue grows, overflows or drains. A longer path just stays longer.
         let steady = rise.abs() < limit / 3.0 && (0.85..1.15).contains(&(share / self.usual_share));
@@ -185,15 +185,18 @@ impl RateControl {
     }
 
     /// A burst of events speeds up until it fills the link, and then gives way to the snapshots.
-    fn judge_stream(&mut self, is_full: bool) {
-        if self.stream_waits {
-            self.stream_filled |= is_full;
-            let factor = match (is_full, self.stream_filled) {
-                (true, _) => 0.6,
-                (false, true) => 1.1,
-                (false, false) => 2.0,
-            };
-            self.stream_rate = (self.stream_rate * factor).clamp(STREAM[0], STREAM[2]);
-        }
+    fn judge_stream(&mut self) {
+        let factor = match (self.queued, self.starved) {
+            _ if !self.stream_waits => return,
+            (2.., _) | (_, 2..) => {
+                self.stream_filled = self.stream_rate;
+                0.6
+            }
+            // One period can be jitter.
+            (1, _) => 1.0,
+            _ if self.stream_rate < 1.25 * self.stream_filled => 1.1,
+            _ => 1.7,
+        };
+        self.stream_rate = (self.stream_rate * factor).clamp(STREAM[0], STREAM[2]);
     }
 }

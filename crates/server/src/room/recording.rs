@@ -5,14 +5,13 @@ use std::sync::Arc;
 use foretick_proto::control::{self, Build, Pace};
 use foretick_proto::input_log::{InputLayout, PackedInput};
 use foretick_proto::record::{self, LARGE};
-use foretick_proto::replay::{
-    Arrival, Head, Outcome, RecordedTick, RecordedTurn, Replay, ReplayError,
-};
+use foretick_proto::replay::{Head, Outcome, RecordedTick, RecordedTurn, Replay, ReplayError};
 use foretick_proto::setup::PackedSetup;
 use foretick_proto::snapshot::Identity;
+use foretick_proto::text::plain;
 use foretick_shared_sim::game::{Command, Simulation, Turn};
 use foretick_shared_sim::replicate::Schema;
-use foretick_shared_sim::{Entity, Game, Receipt, Replicate, Tick};
+use foretick_shared_sim::{Entity, Game, PlayerId, Receipt, Replicate, Tick};
 
 use super::RoomSettings;
 use super::history::History;
@@ -41,13 +40,15 @@ fn lanes(value: &impl Replicate) -> Vec<i32> {
 pub struct Recording<S> {
     /// The latest tick.
     pub tick: RecordedTick,
+    /// The packed setup that the next tick changes to.
+    pub next_setup: Option<Vec<u8>>,
     /// The world before it.
     before: Vec<Entity<S>>,
 }
 
 impl<S: Replicate> Recording<S> {
     pub fn new() -> Self {
-        Self { tick: RecordedTick::default(), before: Vec::new() }
+        Self { tick: RecordedTick::default(), next_setup: None, before: Vec::new() }
     }
 
     pub fn begin<G: Game>(
@@ -61,20 +62,13 @@ impl<S: Replicate> Recording<S> {
             lanes: lanes(&turn.input),
             late: (tick - turn.made_for) as u8,
         };
-        let arrival = |command: &Command<G::Event>| match command {
-            Command::Join { player, name, spectator } => {
-                Arrival::Join(*player, name.clone(), *spectator)
-            }
-            Command::Leave(player) => Arrival::Leave(*player),
-            Command::Rejoin(player) => Arrival::Rejoin(*player),
-            Command::Backlog(player, bytes) => Arrival::Backlog(*player, *bytes as u32),
-            Command::Event(player, event) => {
-                Arrival::Event(*player, record::encode(event).unwrap_or_default())
-            }
+        let encode = |command: &Command<G::Event>| {
+            command.clone().map_event(|event| record::encode(&event).ok())
         };
         self.tick = RecordedTick {
             turns: turns.iter().map(turn).collect(),
-            arrivals: commands.iter().map(arrival).collect(),
+            commands: commands.iter().filter_map(encode).collect(),
+            setup: self.next_setup.take(),
             ..RecordedTick::default()
         };
     }
@@ -97,6 +91,8 @@ impl<S: Replicate> Recording<S> {
         outcome.removed.extend(before.map(Entity::id));
         let events = simulation.outbox().events.iter();
         outcome.events.extend(events.map(|event| (event.to.clone(), event.bytes.clone())));
+        let changed = simulation.output.changed.keys();
+        outcome.shared.extend(changed.map(|key| (key.clone(), world.shared().entry(key).cloned())));
         self.tick.outcome = outcome;
         world.entities().clone_into(&mut self.before);
     }
@@ -108,14 +104,17 @@ impl<S: Replicate> Recording<S> {
 /// At the first tick that differs, or if the replay is from another version of the game or of
 /// Foretick's simulation.
 pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
-    let Head { build, pace, start, seed, room, .. } = replay.recorded().0.clone();
+    let Head { build, pace, start, seed, room, setup, .. } = replay.recorded().0.clone();
     if let Some(difference) = Build::of::<G>().difference(&build, "this program", "the file") {
         return Err(ReplayError::Unsuited(format!(
             "it plays, but cannot be simulated again, being of {difference}"
         )));
     }
-    let game = Arc::new(G::new(replay.setup::<G>()?).map_err(ReplayError::Unsuited)?);
-    let mut simulation = Simulation::new(game, start, pace.tick_rate.get(), seed, &room);
+    let build = |setup: &[u8]| {
+        let game = PackedSetup::from_bytes(setup.to_vec()).build::<G>();
+        game.map(Arc::new).map_err(|error| ReplayError::Unsuited(error.to_string()))
+    };
+    let mut simulation = Simulation::new(build(&setup)?, start, pace.tick_rate.get(), seed, &room);
     let (mut history, mut recording, layout) =
         (History::new(), Recording::new(), InputLayout::of::<G::Input>());
     for number in 1..=replay.ticks() {
@@ -132,18 +131,11 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
                 pressed: layout.presses(&input),
             }
         };
-        let commands = recorded.arrivals.iter().filter_map(|arrival| match arrival.clone() {
-            Arrival::Join(player, name, spectator) => {
-                (player.0 > 0).then_some(Command::Join { player, name, spectator })
-            }
-            Arrival::Leave(player) => Some(Command::Leave(player)),
-            Arrival::Rejoin(player) => Some(Command::Rejoin(player)),
-            Arrival::Backlog(player, bytes) => Some(Command::Backlog(player, bytes as usize)),
-            Arrival::Close => None,
-            Arrival::Event(player, event) => {
-                Some(Command::Event(player, control::parse(&event).ok()?))
-            }
-        });
+        let commands = (recorded.commands.iter().cloned())
+            .filter(|command| !matches!(command, Command::Join { player: PlayerId(0), .. }))
+            .filter_map(|command| command.map_event(|event| control::parse(&event).ok()));
+        simulation.next_games =
+            recorded.setup.as_deref().map(build).into_iter().collect::<Result<_, _>>()?;
         let mut rewinds = recorded.rewinds.iter();
         let mut rewind = |_, drawn: &mut _| {
             let stored = rewinds
@@ -153,7 +145,7 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
             plan.draw(&history, pace, drawn);
             (receipt, plan.muzzle())
         };
-        if recorded.arrivals.last() == Some(&Arrival::Close) {
+        if recorded.closing {
             simulation.close(commands);
         } else {
             let turns: Vec<_> = recorded.turns.iter().map(turn).collect();
@@ -161,6 +153,10 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
         }
         history.record(simulation.world().entities());
         recording.end(&simulation);
+        // A game may have gained shared values since, and format 1 holds none to compare with.
+        if replay.format() == 1 {
+            recording.tick.outcome.shared.clear();
+        }
         if recording.tick.outcome != recorded.outcome {
             return Err(ReplayError::Differs {
                 tick: number,
@@ -189,6 +185,14 @@ fn describe(new: &Outcome, recorded: &Outcome, schema: &Schema) -> String {
     );
     let same_entities = (&new.changed, &new.removed) == (&recorded.changed, &recorded.removed);
     field.unwrap_or_else(|| {
-        if same_entities { "other events were sent" } else { "other entities changed" }.into()
+        let (ours, theirs) = (&new.shared, &recorded.shared);
+        let same = ours.iter().zip(theirs).take_while(|(ours, theirs)| ours == theirs).count();
+        match ours.get(same).or(theirs.get(same)) {
+            _ if !same_entities => "other entities changed".into(),
+            Some((key, _)) => {
+                format!("the shared value {} of {} differs", plain(key.name(), 100), key.owner)
+            }
+            None => "other events were sent".into(),
+        }
     })
 }

@@ -6,8 +6,8 @@ use foretick_proto::bits::BitWriter;
 use foretick_proto::control::Pace;
 use foretick_proto::reliable::Account;
 use foretick_proto::snapshot::{ExactSet, Header};
-use foretick_shared_sim::game::Simulation;
-use foretick_shared_sim::{Game, PlayerId, Tick};
+use foretick_shared_sim::game::{Set, Simulation};
+use foretick_shared_sim::{Game, PlayerId, Replicate, Tick};
 
 use super::codebooks::Codebooks;
 use super::delivery::{Delivery, Sent};
@@ -16,6 +16,7 @@ use super::input_buffer::InputBuffer;
 use super::interest::{Interest, REFRESH, Viewpoint};
 use super::packer::{Packer, Recipient};
 use super::rewind::ViewClaim;
+use super::sharing::Subscription;
 use super::view::View;
 use crate::rate_limit::RateLimit;
 
@@ -40,6 +41,11 @@ pub struct Seat {
     pub answers: Account,
     /// Its backlog, as the world was last told.
     pub backlog: usize,
+    pub subscription: Subscription,
+    /// Whether its client lacks the room's map, and whether it did at the latest tick. It is then
+    /// sent no entity, since it could neither predict nor draw one.
+    pub is_loading: bool,
+    was_loading: bool,
     viewpoint: Viewpoint,
     /// The size of the last snapshot up to its entities, in bytes.
     own_bytes: usize,
@@ -77,16 +83,21 @@ impl SnapshotBuffers {
     }
 }
 
-/// The game's rule on what a player sees, which never hides what it drives.
-pub fn sight<G: Game>(
-    simulation: &Simulation<G>,
-    player: PlayerId,
-) -> impl Fn(&Track<G::State>) -> bool {
-    let (game, world) = (simulation.game(), simulation.world());
-    move |track| game.can_see(world, player, &track.entity) || track.entity.player() == Some(player)
-}
-
 impl Seat {
+    /// The game's rule on what it sees, which never hides what it drives.
+    pub fn sight<'a, G: Game>(
+        &self,
+        simulation: &'a Simulation<G>,
+    ) -> impl Fn(&Track<G::State>) -> bool + use<'a, G> {
+        let (game, world, player, has_map) =
+            (simulation.game(), simulation.world(), self.player, !self.is_loading);
+        move |track| {
+            has_map
+                && (game.can_see(world, player, &track.entity)
+                    || track.entity.player() == Some(player))
+        }
+    }
+
     pub fn new(player: PlayerId, spectator: bool, pace: Pace, now: Duration) -> Self {
         Self {
             player,
@@ -104,7 +115,10 @@ impl Seat {
             events: RateLimit::new(EVENT_BYTES.0, EVENT_BYTES.1, now),
             answers: Account::default(),
             backlog: 0,
-            viewpoint: if spectator { Viewpoint::Everywhere } else { Viewpoint::Nowhere },
+            subscription: Subscription::default(),
+            is_loading: false,
+            was_loading: false,
+            viewpoint: Viewpoint::default(),
             own_bytes: 0,
             whole_bytes: usize::MAX,
         }
@@ -118,17 +132,26 @@ impl Seat {
         interest: &mut Interest,
     ) {
         let Some((set, touched)) = simulation.set_of(self.player) else { return };
-        self.input_buffer.end_tick(touched);
+        let was_loading = std::mem::replace(&mut self.was_loading, self.is_loading);
+        self.input_buffer.end_tick(touched || was_loading || self.is_loading);
         self.delivery.begin_tick();
-        let own = set.entities.iter().filter(|entity| entity.player() == Some(self.player));
-        let viewpoint =
-            own.filter_map(|entity| foretick_shared_sim::Replicate::position(&entity.state)).next();
-        self.viewpoint = viewpoint.map_or(self.viewpoint, Viewpoint::At);
-        let thorough = (history.frame + i64::from(self.player.0)) % REFRESH == 0;
-        interest.update(&mut self.view.near, history, self.viewpoint, thorough);
+        let (world, watched) = (simulation.world(), simulation.world().watched_by(self.player));
+        self.viewpoint.set_everywhere(self.spectator && watched.is_empty());
+        let moved = if watched.is_empty() {
+            let own = set.entities.iter().filter(|entity| entity.player() == Some(self.player));
+            let placed = own
+                .map(|entity| (entity.id(), entity.state.position()))
+                .find(|(_, at)| at.is_some());
+            self.viewpoint.centre_on(placed.into_iter())
+        } else {
+            let position = |id| world.get(id).and_then(|entity| entity.state.position());
+            self.viewpoint.centre_on(watched.iter().map(|&id| (id, position(id))))
+        };
+        let thorough = moved || (history.frame + i64::from(self.player.0)) % REFRESH == 0;
+        interest.update(&mut self.view.near, history, &self.viewpoint, thorough);
         self.view.note_changes(history);
         if thorough {
-            self.view.recheck(history, sight(simulation, self.player));
+            self.view.recheck(history, self.sight(simulation));
         }
     }
 
@@ -158,18 +181,20 @@ impl Seat {
         let codebook = codebooks.for_client(self.edition);
         Header { tick, edition: codebook.0, baseline, echoes: self.input_buffer.echoes(pace, due) }
             .write(out);
-        sent.set.pack(self.input_buffer.status(tick), set);
+        let empty = Set { entities: Vec::new(), spawned: set.spawned, raised: set.raised };
+        sent.set.pack(self.input_buffer.status(tick), if self.is_loading { &empty } else { set });
         sent.set.write(out, &history.layout.schema, before);
         self.own_bytes = out.bytes().len();
 
+        let sight = self.sight(simulation);
         let recipient = Recipient {
             view: &mut self.view,
             acked: self.delivery.acked,
-            viewpoint: self.viewpoint,
+            viewpoint: &self.viewpoint,
             codebook,
             limit,
         };
-        let waiting = packer.pack(history, recipient, sight(simulation, self.player), out);
+        let waiting = packer.pack(history, recipient, sight, out);
         (sent.at, sent.bytes) = (now, out.bytes().len());
         self.whole_bytes = if waiting == 0 { sent.bytes + sent.bytes / 4 + 8 } else { usize::MAX };
         self.delivery.record(tick, sent);

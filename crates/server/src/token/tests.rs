@@ -24,7 +24,7 @@ fn at(seconds: u64) -> SystemTime {
 }
 
 fn pass(spectator: bool) -> Pass {
-    Pass { player: "ada".into(), spectator }
+    Pass { spectator, ..Pass::new("ada") }
 }
 
 fn keys() -> [(TokenKey, TokenSigner, &'static str); 2] {

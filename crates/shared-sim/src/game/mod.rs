@@ -1,9 +1,14 @@
 //! The trait that a game implements, and what its methods are handed.
 
 mod bot;
+mod claims;
+mod command;
 mod entity;
 mod outbox;
+mod requests;
 mod scene;
+mod shared;
+mod sharing;
 mod simulation;
 mod step;
 mod world;
@@ -13,20 +18,26 @@ use std::fmt::Debug;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use bot::Bot;
+pub use bot::{Bot, BotEvents};
+pub use claims::Claims;
+pub use command::Command;
 pub use entity::{Entity, EntityId, PlayerId};
 pub use outbox::{Audience, MAX_EVENT_BYTES, Outbox, SendError, SentEvent, encode_event};
+pub use requests::{Asked, Posted, Reply, Request, RequestError};
 pub use scene::{Hit, Ray, Receipt, Scene, Shot};
-pub use simulation::{Command, Muzzle, Rewind, Simulation, Turn};
+pub use shared::{
+    MAX_SHARED_BYTES, MAX_VALUE_BYTES, Owner, SharedEntry, SharedKey, SharedValues, decode_value,
+};
+pub use simulation::{Muzzle, Rewind, Simulation, TickOutput, Turn};
 pub use step::{MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
-pub use world::{MAX_ENTITIES, World};
+pub use world::{MAX_ENTITIES, MAX_WATCHED, Presence, World, WorldError};
 
 use crate::Replicate;
 use crate::replicate::Struct;
 
 /// A game: its types, the step that server and clients share, and the server's own rules.
 ///
-/// The value itself holds only what never changes in a match, such as the level. Everything that
+/// The value itself holds only what never changes on one map, such as the level. Everything that
 /// changes is an [`Entity`], or is in [`Game::Secrets`]. The package's front page has a whole one.
 pub trait Game: Sized + Send + Sync + 'static {
     /// Tells this game from others when a client connects.
@@ -67,7 +78,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// A player has joined. Give it an entity with [`World::spawn_for`].
     fn join(&self, world: &mut World<Self>, player: PlayerId);
 
-    /// Fills a new world, before anyone joins.
+    /// Fills a new world, before anyone joins, and again after [`World::change_map`].
     fn start(&self, _world: &mut World<Self>) {}
 
     /// A player's program has started afresh, and its token has given it its seat back. It has its
@@ -79,6 +90,18 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// Every [`Game::join`] gets exactly one, after that player's events, however its seat or the
     /// room ends. Only a panic skips it.
     fn leave(&self, _world: &mut World<Self>, _player: PlayerId) {}
+
+    /// A player who was in the room when its map changed has loaded the new one. Give it an entity.
+    fn loaded(&self, _world: &mut World<Self>, _player: PlayerId) {}
+
+    /// A spectator has come or is going, or a client has gone out of reach or come back.
+    fn presence(&self, _world: &mut World<Self>, _client: PlayerId, _change: Presence) {}
+
+    /// The server's program has posted a message to this room.
+    fn posted(&self, _world: &mut World<Self>, _message: Posted) {}
+
+    /// The room is closing, and everyone has left. This is the last call, and its requests are carried out.
+    fn end(&self, _world: &mut World<Self>) {}
 
     /// A client has sent an event. Nothing about it has been checked but its size and rate.
     fn event(&self, _world: &mut World<Self>, _from: PlayerId, _event: Self::Event) {}

@@ -16,7 +16,7 @@ const MOST_BYTES: (usize, usize) = (4 << 20, 64 << 20);
 /// The most times that the audience changes in one tick. Each change starts a message.
 const MOST_RUNS: usize = 1 << 16;
 
-/// Who gets an event.
+/// Who gets an event or a shared value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[doc(alias = "NetworkTarget", alias = "recipients")]
@@ -27,6 +27,15 @@ pub enum Audience {
     Player(PlayerId),
     /// Those who can see this entity, or could until it was removed in this tick.
     Seeing(EntityId),
+    /// These players or spectators, such as a team.
+    Group(Vec<PlayerId>),
+}
+
+impl Audience {
+    /// The bytes that its list takes.
+    pub(super) fn weight(&self) -> usize {
+        if let Self::Group(players) = self { size_of_val(&players[..]) } else { 0 }
+    }
 }
 
 /// An event that was not sent.
@@ -114,9 +123,10 @@ impl Outbox {
         };
         let runs =
             self.runs + usize::from(self.events.last().is_none_or(|last| !last.goes_with(&event)));
+        let total = self.total + event.weight() + event.to.weight();
         if shared + private > MOST_BYTES.0 {
             return Err(SendError::new("one tick can send 4 MiB to each client"));
-        } else if self.total + event.weight() > MOST_BYTES.1 {
+        } else if total > MOST_BYTES.1 {
             return Err(SendError::new("one tick can send 64 MiB in all"));
         } else if runs > MOST_RUNS {
             return Err(SendError(format!("one tick can change its audience {MOST_RUNS} times")));
@@ -125,7 +135,7 @@ impl Outbox {
             self.private.insert(player, private);
         }
         (self.shared, self.most_private) = (shared, self.most_private.max(private));
-        (self.total, self.runs) = (self.total + event.weight(), runs);
+        (self.total, self.runs) = (total, runs);
         self.events.push(event);
         Ok(())
     }

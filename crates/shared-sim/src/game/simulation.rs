@@ -1,16 +1,15 @@
 //! One tick of a whole world: every set's step, then the rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use glam::DVec3;
 
 use super::entity::search;
 use super::step::fits;
-use super::world::Seat;
 use super::{
-    Entity, EntityId, Game, Outbox, Outsiders, PlayerId, Ray, Receipt, Scene, Set, Shot, Stepper,
-    World,
+    Asked, Audience, Command, Entity, EntityId, Game, Outbox, Outsiders, PlayerId, Ray, Receipt,
+    Set, SharedKey, Shot, Stepper, World, WorldError,
 };
 use crate::grid::Grid;
 use crate::{Replicate, Tick};
@@ -19,28 +18,6 @@ use crate::{Replicate, Tick};
 const CELL: f64 = 4.0;
 /// A shot's claimed start that is off by less than this many metres has only been rounded.
 const LEAST_SHIFT: f32 = 0.001;
-
-/// Something other than an input that reaches the world from outside.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Command<E> {
-    /// A client takes a seat.
-    Join {
-        /// Its new id.
-        player: PlayerId,
-        /// Its name.
-        name: String,
-        /// Whether it only watches.
-        spectator: bool,
-    },
-    /// A client gives up its seat.
-    Leave(PlayerId),
-    /// A client has sent an event.
-    Event(PlayerId, E),
-    /// A client that has started afresh takes over its player's seat.
-    Rejoin(PlayerId),
-    /// This many bytes of events now wait for a client.
-    Backlog(PlayerId, usize),
-}
 
 /// A player's input for one tick.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,9 +74,26 @@ struct Changes<S> {
     spawned: Vec<(Entity<S>, Option<PlayerId>)>,
 }
 
+/// What a tick has done besides to its entities and its outbox. The first has what [`Game::start`] did too.
+#[derive(Default)]
+pub struct TickOutput {
+    /// The shared values that it changed, each with its audience before.
+    pub changed: BTreeMap<SharedKey, Option<Audience>>,
+    /// Its requests, each with its id.
+    pub asked: Vec<(u64, Asked)>,
+    /// The clients that it removed, and why.
+    pub kicks: BTreeMap<PlayerId, String>,
+    /// The latest thing that it was refused.
+    pub refusal: Option<WorldError>,
+}
+
 /// A world and the means to advance it. The same commands and turns always give the same world.
 pub struct Simulation<G: Game> {
     game: Arc<G>,
+    /// The games that the next [`Command::ChangeMap`]s change to.
+    pub next_games: VecDeque<Arc<G>>,
+    /// The latest tick's.
+    pub output: TickOutput,
     world: World<G>,
     stepper: Stepper<G>,
     predictions: BTreeMap<PlayerId, Prediction<G::State>>,
@@ -116,6 +110,8 @@ impl<G: Game> Simulation<G> {
         world.snap();
         Self {
             game,
+            next_games: VecDeque::new(),
+            output: TickOutput::default(),
             world,
             stepper: Stepper::new(tick_rate),
             predictions: BTreeMap::new(),
@@ -167,19 +163,20 @@ impl<G: Game> Simulation<G> {
         commands.for_each(|command| self.obey(command));
         self.game.rules(&mut self.world);
         extra(&mut self.world);
-        self.world.snap();
+        self.end_tick();
         self.note_interference();
     }
 
-    /// Runs a room's last tick, which has no steps and no rules: the commands that are left, and then
-    /// every player's leaving.
+    /// Runs a room's last tick, which has no steps and no rules: the commands that are left,
+    /// every player's leaving, and [`Game::end`].
     pub fn close(&mut self, commands: impl Iterator<Item = Command<G::Event>>) {
         self.begin_tick();
         commands.for_each(|command| self.obey(command));
         while let Some(&player) = self.world.seats.keys().next() {
             self.obey(Command::Leave(player));
         }
-        self.world.snap();
+        self.game.end(&mut self.world);
+        self.end_tick();
     }
 
     fn begin_tick(&mut self) {
@@ -262,51 +259,33 @@ impl<G: Game> Simulation<G> {
     }
 
     fn obey(&mut self, command: Command<G::Event>) {
-        let (game, world) = (&self.game, &mut self.world);
         match command {
-            Command::Join { player, name, spectator } if !world.seats.contains_key(&player) => {
-                let seat = Seat {
-                    name,
-                    spectator,
-                    members: Vec::new(),
-                    receipt: None,
-                    scene: Scene::default(),
-                    backlog: 0,
-                };
-                world.seats.insert(player, seat);
-                self.predictions.insert(player, Prediction { set: Set::default(), touched: false });
-                if !spectator {
-                    game.join(world, player);
-                }
+            Command::Join { player, .. } => {
+                self.predictions
+                    .entry(player)
+                    .or_insert(Prediction { set: Set::default(), touched: false });
             }
-            Command::Leave(player) => {
-                if world.seats.get(&player).is_some_and(|seat| !seat.spectator) {
-                    game.leave(world, player);
-                }
-                for id in world.predicted_by(player).to_vec() {
-                    if world.get(id).is_some_and(|entity| entity.player == Some(player)) {
-                        world.remove(id);
-                    }
-                    world.release(player, id);
-                }
-                world.seats.remove(&player);
-                self.predictions.remove(&player);
+            Command::Leave(player) => _ = self.predictions.remove(&player),
+            Command::ChangeMap => {
+                let Some(game) = self.next_games.pop_front() else { return };
+                self.world.clear();
+                self.game = game;
+                return self.game.start(&mut self.world);
             }
-            Command::Event(player, event) if world.seats.contains_key(&player) => {
-                world.outbox.cause = Some(player);
-                game.event(world, player, event);
-                world.outbox.cause = None;
-            }
-            Command::Backlog(player, bytes) => {
-                world.seats.entry(player).and_modify(|seat| seat.backlog = bytes);
-            }
-            Command::Rejoin(player)
-                if world.seats.get(&player).is_some_and(|seat| !seat.spectator) =>
-            {
-                game.rejoin(world, player)
-            }
-            Command::Join { .. } | Command::Event(..) | Command::Rejoin(_) => {}
+            _ => {}
         }
+        command.apply(&*self.game, &mut self.world);
+    }
+
+    fn end_tick(&mut self) {
+        let world = &mut self.world;
+        world.snap();
+        self.output = TickOutput {
+            changed: std::mem::take(&mut world.sharing.changed),
+            asked: std::mem::take(&mut world.requests.asked),
+            kicks: std::mem::take(&mut world.kicks),
+            refusal: world.refusal.take(),
+        };
     }
 
     /// Compares each set with what its own step made of it. A client can predict no more than

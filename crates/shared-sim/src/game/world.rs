@@ -6,10 +6,12 @@ use std::marker::PhantomData;
 use glam::DVec3;
 
 use super::entity::search;
+use super::requests::Requests;
+use super::sharing::Sharing;
 use super::step::{fits, has_nan};
 use super::{
-    Audience, Entity, EntityId, Game, Outbox, PlayerId, Receipt, Scene, SendError, Shot,
-    encode_event,
+    Audience, Claims, Entity, EntityId, Game, Outbox, Owner, PlayerId, Receipt, Scene, SendError,
+    Shot, encode_event,
 };
 use crate::{Replicate, Rng, Tick};
 
@@ -17,6 +19,30 @@ use crate::{Replicate, Rng, Tick};
 pub const MAX_ENTITIES: usize = 1 << 16;
 /// An event is refused if everyone who could get it already has this many bytes waiting.
 const MOST_BACKLOG: usize = 16 << 20;
+
+/// The most entities that one client's view is centred on.
+pub const MAX_WATCHED: usize = 8;
+/// The longest reason for a kick, in characters.
+const MOST_REASON: usize = 400;
+
+/// What has become of a client, for [`Game::presence`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Presence {
+    /// A spectator has joined.
+    SpectatorJoined,
+    /// A spectator is about to leave.
+    SpectatorLeft,
+    /// A player or a spectator has been out of reach for 2 s. It keeps its seat for the grace period.
+    Away,
+    /// It is within reach again.
+    Back,
+}
+
+/// Something that the rules asked for and did not get. The server logs it too.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct WorldError(String);
 
 pub(super) struct Seat<G: Game> {
     pub name: String,
@@ -27,6 +53,11 @@ pub(super) struct Seat<G: Game> {
     pub receipt: Option<Receipt>,
     pub scene: Scene<G::State>,
     pub backlog: usize,
+    pub claims: Claims,
+    /// The entities that its view is centred on, if not its own.
+    pub watched: Vec<EntityId>,
+    /// Whether the map has changed under it, and it has yet to load the new one.
+    pub is_loading: bool,
 }
 
 /// Every entity and player in a room. Only the server has it.
@@ -47,6 +78,11 @@ pub struct World<G: Game> {
     pub(super) shots: Vec<Shot>,
     pub(super) outbox: Outbox,
     events: PhantomData<G::Event>,
+    pub(super) sharing: Sharing,
+    pub(super) requests: Requests<G>,
+    pub(super) kicks: BTreeMap<PlayerId, String>,
+    /// The latest thing that this tick has been refused.
+    pub(super) refusal: Option<WorldError>,
     pub(super) spawned: u32,
     pub(super) ended: bool,
     room: String,
@@ -68,6 +104,10 @@ impl<G: Game> World<G> {
             shots: Vec::new(),
             outbox: Outbox::default(),
             events: PhantomData,
+            sharing: Sharing::default(),
+            requests: Requests::new(),
+            kicks: BTreeMap::new(),
+            refusal: None,
             spawned: 0,
             ended: false,
             room: room.into(),
@@ -99,6 +139,49 @@ impl<G: Game> World<G> {
     /// The name of a player or a spectator. It is the user's own text.
     pub fn name(&self, player: PlayerId) -> Option<&str> {
         self.seats.get(&player).map(|seat| seat.name.as_str())
+    }
+
+    /// The spectators, in the order that they joined.
+    pub fn spectators(&self) -> impl Iterator<Item = PlayerId> {
+        self.seats.iter().filter(|(_, seat)| seat.spectator).map(|(&client, _)| client)
+    }
+
+    /// What the join token of a player or a spectator says besides its name and its room.
+    pub fn claims(&self, player: PlayerId) -> Option<&Claims> {
+        self.seats.get(&player).map(|seat| &seat.claims)
+    }
+
+    /// Removes a player or a spectator after this tick. Its client reads `reason`, and cannot resume.
+    pub fn kick(&mut self, player: PlayerId, reason: &str) {
+        if self.seats.contains_key(&player) {
+            self.kicks.entry(player).or_insert_with(|| crate::text::plain(reason, MOST_REASON));
+        }
+    }
+
+    /// Centres a client's view distance on these entities, or with none on its own again. Where one
+    /// has been removed, the view stays.
+    ///
+    /// # Errors
+    /// If there are more than 8.
+    #[doc(alias = "follow", alias = "interest")]
+    pub fn watch(&mut self, client: PlayerId, entities: &[EntityId]) -> Result<(), WorldError> {
+        if entities.len() > MAX_WATCHED {
+            return Err(self.refuse(format!(
+                "{client} can watch {MAX_WATCHED} entities, not {}",
+                entities.len()
+            )));
+        }
+        self.seats.entry(client).and_modify(|seat| entities.clone_into(&mut seat.watched));
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    pub fn watched_by(&self, client: PlayerId) -> &[EntityId] {
+        self.seats.get(&client).map_or(&[], |seat| &seat.watched)
+    }
+
+    pub(super) fn refuse(&mut self, why: String) -> WorldError {
+        self.refusal.insert(WorldError(why)).clone()
     }
 
     /// Every entity, in the order of their ids.
@@ -179,7 +262,22 @@ impl<G: Game> World<G> {
         if self.keepers.remove(&id).is_some() {
             self.seats.values_mut().for_each(|seat| seat.members.retain(|&member| member != id));
         }
+        self.sharing.remove_all(Owner::Entity(id));
         Some(entity.state)
+    }
+
+    /// Removes every entity, for another map.
+    pub(super) fn clear(&mut self) {
+        self.entities
+            .drain(..)
+            .for_each(|entity| self.sharing.remove_all(Owner::Entity(entity.id)));
+        self.keepers.clear();
+        self.effects.clear();
+        self.shots.clear();
+        for seat in self.seats.values_mut() {
+            (seat.members, seat.watched, seat.receipt) = Default::default();
+            seat.is_loading = !seat.spectator;
+        }
     }
 
     /// The entities that `player` predicts.
@@ -278,6 +376,11 @@ impl<G: Game> World<G> {
     /// Ends the match after this tick. Every player then leaves, and the clients are told.
     pub fn end_match(&mut self) {
         self.ended = true;
+    }
+
+    #[doc(hidden)]
+    pub fn has_ended(&self) -> bool {
+        self.ended
     }
 
     /// Describes the first state that had a NaN in it.

@@ -1,0 +1,33 @@
+//! The thread on which a server's hooks run.
+
+use std::io;
+
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+/// Dropping it abandons the calls that are left, and does not wait: one of them may be stuck.
+pub struct HookThread {
+    pub runtime: Handle,
+    _running: oneshot::Sender<()>,
+}
+
+impl HookThread {
+    pub fn start() -> io::Result<Self> {
+        let (started, outcome) = std::sync::mpsc::channel();
+        // The runtime lives on its own thread, since the program's may be inside another.
+        std::thread::Builder::new().name("foretick-hooks".into()).spawn(move || {
+            let (running, stopped) = oneshot::channel();
+            match foretick_transport::runtime() {
+                Ok(runtime) => {
+                    started
+                        .send(Ok(Self { runtime: runtime.handle().clone(), _running: running }))
+                        .ok();
+                    runtime.block_on(stopped).ok();
+                    runtime.shutdown_background();
+                }
+                Err(error) => drop(started.send(Err(error))),
+            }
+        })?;
+        outcome.recv().map_err(io::Error::other)?
+    }
+}
