@@ -4,32 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use foretick::Request;
 use rusqlite::{Connection, OptionalExtension};
 use tokio::sync::Mutex;
 
 use crate::game::Character;
-
-pub struct Load {
-    pub name: String,
-}
-pub struct Save {
-    pub name: String,
-    pub character: Character,
-}
-pub struct Ban {
-    pub name: String,
-}
-
-impl Request for Load {
-    type Answer = Character;
-}
-impl Request for Save {
-    type Answer = ();
-}
-impl Request for Ban {
-    type Answer = ();
-}
+use crate::rules::{Ban, Load, Save};
 
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS characters (name TEXT PRIMARY KEY, json TEXT NOT NULL);

@@ -16,7 +16,8 @@ use std::process::ExitCode;
 use foretick::cli::clap::{self, Args};
 use foretick::{Applicant, Hooks};
 
-use crate::database::{Ban, Database, Load, Save};
+use crate::database::Database;
+use crate::rules::{Ban, Load, Save};
 use crate::game::Dungeon;
 use crate::map::Map;
 

@@ -1,12 +1,10 @@
 //! What only the server decides. The rules keep most of their state in the shared values.
 
 use foretick::glam::Vec2;
-use foretick::{Audience, PlayerId, World};
+use foretick::{Audience, Owner::Room, PlayerId, Request, World};
 
-use crate::database::{Ban, Load, Save};
 use crate::game::{Character, Dungeon, Event, OpenedBy, Profile, Scores, Secrets, Thing};
 use crate::map::Map;
-use foretick::Owner::Room;
 
 pub const MOST_ITEMS: usize = 30;
 const MOST_CHAT: usize = 200;
@@ -14,6 +12,27 @@ const MOST_CHAT: usize = 200;
 const COUNTDOWN: f32 = 2.0;
 const MAKES: [&str; 5] = ["Rusty", "Elven", "Cursed", "Gilded", "Ancient"];
 const KINDS: [&str; 5] = ["sword", "lantern", "helmet", "potion", "map"];
+
+pub struct Load {
+    pub name: String,
+}
+pub struct Save {
+    pub name: String,
+    pub character: Character,
+}
+pub struct Ban {
+    pub name: String,
+}
+
+impl Request for Load {
+    type Answer = Character;
+}
+impl Request for Save {
+    type Answer = ();
+}
+impl Request for Ban {
+    type Answer = ();
+}
 
 // `share` and `request` fail only past limits that this game stays far below, and the server logs it if
 // they do. So their results are dropped.

@@ -157,3 +157,16 @@ for (const [which, program, folder] of [
     expect((await read()).desyncs).toBe(0);
   });
 }
+
+test("a page holds the shared values, and follows its room to another map", async ({ page, run }) => {
+  const demo = await run("examples/dungeon demo --web --port 0 --json --bots 1 --page web/dungeon/dist").ready();
+  await page.goto(demo.page);
+  await expect(page.locator("#party")).toContainText(/bot.*, you \((red|blue)\)/);
+  await expect(page.locator("#items")).toHaveText("0 gold");
+  // The bot goes on through the maps, and comes back to the lobby to wait for the page.
+  await expect(page.getByRole("status")).toHaveText("lobby");
+  await page.getByRole("button").click();
+  await expect(page.getByRole("status")).toHaveText("crypt");
+  await expect(page.locator("#scores")).toContainText(/(red|blue): [1-9]/);
+  await expect(page.getByRole("status")).toHaveText("vault");
+});
