@@ -120,7 +120,9 @@ pub mod web {
 
 /// Reads glTF, GLB and OBJ files into collision meshes.
 pub mod level {
-    pub use foretick_level::{LoadError, LoadOptions, UpAxis, load, write_obj};
+    pub use foretick_level::{
+        Convention, LoadError, LoadOptions, Selection, UpAxis, load, load_selection, write_obj,
+    };
 }
 
 #[cfg(doctest)]

@@ -87,6 +87,43 @@ fn level_exports_the_mesh_scaled_and_upright() {
 }
 
 #[test]
+fn level_lists_the_nodes_and_points_out_a_convention_and_what_a_server_would_refuse() {
+    let folder = Folder::new()
+        .with("yard.obj", format!("o Floor-col\n{FLOOR}o Bush\nf 1 2 3\no Fence\nf 1 3 4\n"));
+    let text = folder.text("level yard.obj --skip bush --layer F?nce=movers");
+    for line in
+        ["2  all      Floor-col", "1  nothing  Bush", "1  movers   Fence", "add --convention godot"]
+    {
+        assert!(text.contains(line), "{text}");
+    }
+    let summary = &folder.rows("level yard.obj --convention godot --nodes --json")[0];
+    assert_eq!(
+        (&summary["triangles"], &summary["nodes"][1]["stops"]),
+        (&json!(2), &json!("nothing"))
+    );
+    let output = folder.command("level yard.obj --scale 1e4 --skip tree").output().unwrap();
+    let warnings = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        output.status.success()
+            && warnings.contains("no name matches `tree`")
+            && warnings.contains("a server would refuse it")
+    );
+    folder.assert_refuses("lab --level yard.obj --scale 1e4", 1, "yard.obj: the vertex");
+    for flag in ["--scale 2", "--skip bush", "--convention godot"] {
+        folder.assert_refuses(&format!("lab {flag}"), 2, "there is no --level");
+    }
+}
+
+#[test]
+fn a_match_runs_with_no_gravity_and_from_a_given_spawn_point() {
+    for flags in ["--gravity 0", "--spawn 0,1,0"] {
+        let summary = &Folder::new()
+            .rows(&format!("lab --level floor.obj --bots 2 --seconds 12 --json {flags}"))[0];
+        assert!(summary["mean_speed"].as_f64().unwrap() > 1.0, "{summary}");
+    }
+}
+
+#[test]
 fn level_does_not_export_over_its_source() {
     let folder = Folder::new();
     folder.assert_refuses("level floor.obj --export ./floor.obj", 1, "the level itself");

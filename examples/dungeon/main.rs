@@ -17,9 +17,9 @@ use foretick::cli::clap::{self, Args};
 use foretick::{Applicant, Hooks};
 
 use crate::database::Database;
-use crate::rules::{Ban, Load, Save};
 use crate::game::Dungeon;
 use crate::map::Map;
+use crate::rules::{Ban, Load, Save};
 
 #[derive(Args)]
 struct Flags {

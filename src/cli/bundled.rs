@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 use clap::{Args, Command, Subcommand, ValueEnum};
 
-use super::level::LevelOptions;
+use super::level_flags::{LevelFlags, check_usable};
 use super::movement::MovementFlags;
 use super::point::parse_point;
 use super::{Commands, config, finish, level, parse, parse_any, walk};
@@ -30,7 +30,7 @@ struct ArenaFlags {
     #[arg(long, value_name = "FILE")]
     level: Option<PathBuf>,
     #[command(flatten)]
-    options: LevelOptions,
+    options: LevelFlags,
     /// Where players start; repeat it for more [default: spread over walkable ground]
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
     spawn: Vec<DVec3>,
@@ -46,16 +46,24 @@ fn setup(flags: ArenaFlags) -> anyhow::Result<(Setup, Hooks<Arena>)> {
     if flags.level.is_none() {
         flags.options.refuse_if_set()?;
     }
-    let mesh = flags
+    let load = |file: PathBuf| {
+        let geometry = flags.options.load(&file).map_err(|error| error.to_string())?.geometry;
+        check_usable(&geometry).map_err(|cause| format!("{}: {cause}", file.display()))?;
+        Ok(geometry.meshes)
+    };
+    let meshes = flags
         .level
-        .map(|file| flags.options.load(&file))
+        .map(load)
         .transpose()
-        .map_err(|error| anyhow!(config::blame("level", error)))?;
+        .map_err(|error: String| anyhow!(config::blame("level", error)))?;
     let mode = match flags.mode {
         Mode::Arena => arena::Mode::Arena,
         Mode::Free => arena::Mode::Free,
     };
-    Ok((Setup::new(mode, mesh, flags.spawn, player).map_err(anyhow::Error::msg)?, Hooks::default()))
+    Ok((
+        Setup::with_layers(mode, meshes, flags.spawn, player).map_err(anyhow::Error::msg)?,
+        Hooks::default(),
+    ))
 }
 
 #[derive(Subcommand)]

@@ -5,12 +5,17 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use foretick_level::{LoadError, LoadOptions, UpAxis};
-use foretick_shared_sim::glam::Vec3;
-use foretick_shared_sim::movement::Mesh;
+use foretick_level::{Convention, Loaded, Node};
+use foretick_proto::text::plain;
 use serde::Serialize;
 
-use super::{WrongCall, config};
+use super::level_flags::{LevelFlags, check_usable, warn};
+use crate::arena::{STOPS_MOVERS, STOPS_SHOTS};
+use crate::glam::Vec3;
+use crate::movement::Mesh;
+
+/// The nodes that are listed, unless all are asked for.
+const FEW_NODES: usize = 30;
 
 /// Measure the collision mesh of a level file, or export it
 #[derive(clap::Args)]
@@ -18,7 +23,10 @@ pub(crate) struct Args {
     /// A glTF, GLB or OBJ file
     file: PathBuf,
     #[command(flatten)]
-    options: LevelOptions,
+    options: LevelFlags,
+    /// List every node, and not only the first 30; with --json, as `nodes`
+    #[arg(long)]
+    nodes: bool,
     /// Write the collision mesh to this OBJ file
     #[arg(long, value_name = "OUT.obj")]
     export: Option<PathBuf>,
@@ -27,54 +35,43 @@ pub(crate) struct Args {
     json: bool,
 }
 
-// How a level file's coordinates become metres with Y up. As a doc comment, this would become the
-// description of a command that flattens it.
-#[derive(Clone, Copy, Debug, clap::Args)]
-pub(crate) struct LevelOptions {
-    /// Metres per unit of the level file, such as 0.01 for centimetres
-    #[arg(long, default_value = "1", value_name = "FACTOR", value_parser = parse_scale, allow_negative_numbers = true)]
-    scale: f64,
-    /// The axis that points up in the level file: y or z
-    #[arg(long, default_value = "y", value_name = "AXIS", value_parser = parse_up_axis)]
-    up_axis: UpAxis,
-}
-
-impl LevelOptions {
-    /// For a run on the built-in level, where they would have no effect.
-    pub(super) fn refuse_if_set(self) -> Result<(), WrongCall> {
-        let flag = match self {
-            Self { scale: 1.0, up_axis: UpAxis::Y } => return Ok(()),
-            Self { scale: 1.0, .. } => "up-axis",
-            _ => "scale",
-        };
-        Err(config::refuse(flag, format!("--{flag} is for a level file, and there is no --level")))
-    }
-
-    pub(crate) fn load(self, file: &Path) -> Result<Mesh, LoadError> {
-        let mut options = LoadOptions::default();
-        (options.scale, options.up_axis) = (self.scale, self.up_axis);
-        foretick_level::load(file, &options)
-    }
-}
-
-fn parse_scale(text: &str) -> Result<f64, &'static str> {
-    let scale = text.parse::<f64>().ok().filter(|scale| scale.is_finite() && *scale > 0.0);
-    scale.ok_or("expected a number above zero")
-}
-
-fn parse_up_axis(text: &str) -> Result<UpAxis, &'static str> {
-    match text {
-        "y" | "Y" => Ok(UpAxis::Y),
-        "z" | "Z" => Ok(UpAxis::Z),
-        _ => Err("expected y or z"),
-    }
-}
-
 #[derive(Serialize)]
 struct Summary {
     triangles: usize,
     bounds: [Vec3; 2],
     area: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<Vec<Row>>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    depth: usize,
+    triangles: u64,
+    stops: &'static str,
+}
+
+/// The nodes that have triangles, and those above them.
+fn rows(nodes: &[Node]) -> Vec<Row> {
+    let mut is_listed: Vec<_> = nodes.iter().map(|node| node.triangles > 0).collect();
+    for (index, node) in nodes.iter().enumerate().rev() {
+        node.parent.into_iter().for_each(|parent| is_listed[parent] |= is_listed[index]);
+    }
+    let mut depths = Vec::<usize>::new();
+    nodes.iter().for_each(|node| depths.push(node.parent.map_or(0, |parent| depths[parent] + 1)));
+    let row = |((node, depth), _): ((&Node, usize), bool)| Row {
+        name: node.names.iter().find(|name| !name.is_empty()).cloned().unwrap_or_default(),
+        depth,
+        triangles: node.triangles,
+        stops: match node.layers {
+            None => "nothing",
+            Some(STOPS_MOVERS) => "movers",
+            Some(STOPS_SHOTS) => "shots",
+            Some(_) => "all",
+        },
+    };
+    nodes.iter().zip(depths).zip(is_listed).filter(|listed| listed.1).map(row).collect()
 }
 
 impl Summary {
@@ -86,19 +83,30 @@ impl Summary {
             let [a, b, c] = triangle.map(|index| mesh.vertices[index as usize].as_dvec3());
             (b - a).cross(c - a).length() / 2.0
         });
-        Self { triangles: mesh.triangles.len(), bounds, area: areas.sum() }
+        Self { triangles: mesh.triangles.len(), bounds, area: areas.sum(), nodes: None }
     }
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let mesh = args.options.load(&args.file)?;
+    let Loaded { geometry, nodes, .. } = args.options.load(&args.file)?;
+    if let Err(cause) = check_usable(&geometry) {
+        warn(&args.file, format!("a server would refuse it: {cause}"));
+    }
+    let mut mesh = Mesh::default();
+    for (part, _) in geometry.meshes {
+        let first = mesh.vertices.len() as u32;
+        mesh.triangles
+            .extend(part.triangles.iter().map(|corners| corners.map(|corner| first + corner)));
+        mesh.vertices.extend(part.vertices);
+    }
     if let Some(path) = &args.export {
         export(&mesh, &args.file, path)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let summary = Summary::of(&mesh);
+    let (mut summary, rows) = (Summary::of(&mesh), rows(&nodes));
     let mut out = io::stdout().lock();
     if args.json {
+        summary.nodes = args.nodes.then_some(rows);
         writeln!(out, "{}", serde_json::to_string(&summary)?)?;
     } else {
         let [low, high] = summary.bounds;
@@ -107,8 +115,36 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         writeln!(out, "bounds     {low:.3} to {high:.3}")?;
         writeln!(out, "size       {:.3} x {:.3} x {:.3} m", size.x, size.y, size.z)?;
         writeln!(out, "area       {:.3} m²", summary.area)?;
+        list(&mut out, &rows, if args.nodes { rows.len() } else { FEW_NODES })?;
+        let named = nodes
+            .iter()
+            .find_map(|node| Some((Convention::of(node)?, plain(node.names.first()?, 80))));
+        if let (Some((convention, name)), None) = (named, args.options.convention) {
+            let flag = format!("{convention:?}").to_lowercase();
+            writeln!(
+                out,
+                "\nNames such as `{name}` follow {convention:?}'s convention. To go by it, add --convention {flag}"
+            )?;
+        }
     }
     Ok(())
+}
+
+fn list(out: &mut impl Write, rows: &[Row], most: usize) -> io::Result<()> {
+    if rows.iter().all(|row| row.name.is_empty()) {
+        return Ok(());
+    }
+    writeln!(out, "\ntriangles  stops    node")?;
+    for Row { name, depth, triangles, stops } in rows.iter().take(most) {
+        let (indent, stops) =
+            ("  ".repeat(*depth.min(&20)), if *triangles > 0 { stops } else { "" });
+        let name = if name.is_empty() { "(no name)".into() } else { plain(name, 200) };
+        writeln!(out, "{triangles:9}  {stops:7}  {indent}{name}")?;
+    }
+    match rows.len().saturating_sub(most) {
+        0 => Ok(()),
+        more => writeln!(out, "and {more} more, which --nodes lists"),
+    }
 }
 
 fn export(mesh: &Mesh, source: &Path, path: &Path) -> anyhow::Result<()> {

@@ -15,6 +15,7 @@ mod http;
 mod key;
 mod lab;
 mod level;
+mod level_flags;
 mod line_queue;
 mod logs;
 mod movement;

@@ -31,6 +31,7 @@ movement_flags! {
     crouch_height "M" "Its height when crouched",
     skin "M" "The gap that it keeps from every surface",
     step_height "M" "The highest step that it walks up",
+    step_depth "M" "The least depth of a step's top: a narrower ledge is part of a wall",
     slope_limit "DEGREES" "The steepest slope that it stands on",
     walk_speed "M/S" "Level speed when walking",
     run_speed "M/S" "Level speed when running",

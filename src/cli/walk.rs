@@ -12,7 +12,7 @@ use foretick_shared_sim::movement::{Level, PlayerState, Surroundings, simulate};
 use serde::Serialize;
 
 use super::config::ConfigFlag;
-use super::level::LevelOptions;
+use super::level_flags::LevelFlags;
 use super::movement::MovementFlags;
 use super::point::parse_point;
 use super::script;
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// A glTF, GLB or OBJ file
     level: PathBuf,
     #[command(flatten)]
-    options: LevelOptions,
+    options: LevelFlags,
     /// Where the lowest point of the player's capsule starts, in metres
     #[arg(long, value_name = "X,Y,Z", value_parser = parse_point, allow_hyphen_values = true)]
     from: DVec3,
@@ -58,9 +58,11 @@ struct Row {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let script = script::read(&args.inputs).with_context(|| args.inputs.display().to_string())?;
-    let mesh = args.options.load(&args.level)?;
-    let level = Level::new(&mesh).with_context(|| args.level.display().to_string())?;
-    let (settings, surroundings) = (args.movement.settings()?, Surroundings::new(&level));
+    let geometry = args.options.load(&args.level)?.geometry;
+    let level =
+        Level::from_geometry(&geometry).with_context(|| args.level.display().to_string())?;
+    let (mut settings, surroundings) = (args.movement.settings()?, Surroundings::new(&level));
+    settings.mask = settings.mask.without(crate::arena::STOPS_SHOTS);
     let dt = 1.0 / f32::from(args.tick_rate);
 
     // The start and the inputs take their wire form, as in a game. `simulate` snaps its own result.

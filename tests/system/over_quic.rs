@@ -301,7 +301,12 @@ fn a_level_is_shared_within_a_process_and_kept_in_a_folder_by_its_hash() {
     let cached = || connect::<Toy>(&server, |to| to.cache = Some(folder.path().into())).unwrap();
     let [first, second] = [cached(), cached()];
     assert!(std::sync::Arc::ptr_eq(first.game(), second.game()));
+    let game = std::sync::Arc::downgrade(first.game());
     drop((first, second));
+    // The network's thread holds it until it has said goodbye.
+    while game.strong_count() > 0 {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     let whole = std::fs::read(&file).unwrap();
     std::fs::write(&file, b"damaged").unwrap();

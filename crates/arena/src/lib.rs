@@ -18,7 +18,7 @@ use foretick::{Audience, Bot, Entity, Game, PlayerId, Ray, Step, World};
 
 pub use bot::Brain;
 pub use rules::Secrets;
-pub use setup::{Mode, Setup};
+pub use setup::{Mode, STOPS_MOVERS, STOPS_SHOTS, Setup};
 pub use things::{Effect, Event, Fighter, Input, Name, Score, Target, Thing};
 
 /// The game.
@@ -64,8 +64,7 @@ impl Game for Arena {
 
     fn new(setup: Setup) -> Result<Self, String> {
         setup.check()?;
-        let arena =
-            Self { level: Level::new(&setup.mesh).map_err(|error| error.to_string())?, setup };
+        let arena = Self { level: setup.level()?, setup };
         match arena.setup.spawns.iter().find(|&&spawn| arena.has_fallen(spawn)) {
             Some(spawn) => Err(format!("the spawn point {spawn} is far below the level")),
             None => Ok(arena),
@@ -109,7 +108,7 @@ impl Game for Arena {
     }
 
     fn hit_level(&self, ray: &Ray) -> Option<f32> {
-        Some(self.level.cast(ray, Layers::ALL)?.distance)
+        Some(self.level.cast(ray, Layers::ALL.without(STOPS_MOVERS))?.distance)
     }
 
     fn look(&self, drawn: &mut Thing, input: &Input) {

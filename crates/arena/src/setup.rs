@@ -1,8 +1,9 @@
 //! The level and the settings of a match.
 
+use foretick::Ray;
 use foretick::glam::{DVec3, Vec3};
 use foretick::movement::{
-    BodySettings, DroneSettings, Level, Mesh, Platform, PlayerSettings, Shape,
+    BodySettings, DroneSettings, Layers, Level, Mesh, Platform, PlayerSettings, Shape,
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,11 @@ const SPAWNS: usize = 128;
 const CRATES: [f32; 4] = [5.0, 20.0, 20.0, 200.0];
 /// The most platforms, and the most crates.
 pub(crate) const MOST_PROPS: usize = 16;
+
+/// The layer of what stops fighters, drones and crates, but not shots or grenades.
+pub const STOPS_MOVERS: Layers = Layers(8);
+/// The layer of what stops only shots and grenades.
+pub const STOPS_SHOTS: Layers = Layers(16);
 
 /// Which game is played.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +38,9 @@ pub struct Setup {
     pub mode: Mode,
     /// The level.
     pub mesh: Mesh,
+    /// More of it, in layers such as [`STOPS_MOVERS`] and [`STOPS_SHOTS`].
+    #[serde(default)]
+    pub layered: Vec<(Mesh, Layers)>,
     /// Where players start. There must be at least one.
     pub spawns: Vec<DVec3>,
     /// How fighters move.
@@ -53,40 +62,66 @@ impl Setup {
     pub fn new(
         mode: Mode,
         mesh: Option<Mesh>,
-        mut spawns: Vec<DVec3>,
+        spawns: Vec<DVec3>,
         player: PlayerSettings,
     ) -> Result<Self, String> {
+        Self::with_layers(mode, mesh.map(|mesh| vec![(mesh, Layers::LEVEL)]), spawns, player)
+    }
+
+    #[doc(hidden)]
+    pub fn with_layers(
+        mode: Mode,
+        meshes: Option<Vec<(Mesh, Layers)>>,
+        spawns: Vec<DVec3>,
+        mut player: PlayerSettings,
+    ) -> Result<Self, String> {
         player.validate().map_err(|error| error.to_string())?;
-        let built_in = mesh.is_none();
-        let mesh = mesh.unwrap_or_else(crate::built_in::mesh);
-        let mut places = Vec::new();
-        if spawns.is_empty() || (mode == Mode::Arena && !built_in) {
-            places = Level::new(&mesh)
-                .map_err(|error| error.to_string())?
-                .standing_places(SPAWNS + CRATES.len(), &player);
+        let built_in = meshes.is_none();
+        let mut layered = meshes.unwrap_or_else(|| vec![(crate::built_in::mesh(), Layers::LEVEL)]);
+        let plain = layered.iter().position(|(_, layers)| *layers == Layers::LEVEL);
+        let mesh = plain.map(|at| layered.remove(at).0).unwrap_or_default();
+        let mut drone = DroneSettings::default();
+        if !layered.is_empty() {
+            [player.mask, drone.body.mask] =
+                [player.mask, drone.body.mask].map(|mask| mask.without(STOPS_SHOTS));
         }
-        let (platforms, crates) = match (mode, built_in) {
-            (Mode::Free, _) => Default::default(),
-            (Mode::Arena, true) => (crate::built_in::platforms(), crate::built_in::crates()),
-            (Mode::Arena, false) => {
-                let spare = places
-                    .split_off(places.len().saturating_sub(CRATES.len()).max(places.len().min(8)));
-                (
-                    Vec::new(),
-                    CRATES
-                        .into_iter()
-                        .zip(spare)
-                        .map(|(mass, feet)| crate_at(mass, feet))
-                        .collect(),
-                )
-            }
+        let mut setup = Self {
+            mode,
+            mesh,
+            layered,
+            spawns,
+            player,
+            drone,
+            platforms: Vec::new(),
+            crates: Vec::new(),
         };
-        if spawns.is_empty() {
-            spawns = places;
+
+        let wants_crates = mode == Mode::Arena && !built_in;
+        let mut spare = Vec::new();
+        if setup.spawns.is_empty() {
+            setup.spawns = setup.level()?.standing_places(SPAWNS + CRATES.len(), &player);
+            let count = setup.spawns.len();
+            if wants_crates {
+                spare =
+                    setup.spawns.split_off(count.saturating_sub(CRATES.len()).max(count.min(8)));
+            }
+        } else if wants_crates {
+            spare = beside(&setup.level()?, &setup.spawns, player.mask);
         }
-        let setup =
-            Self { mode, mesh, spawns, player, drone: DroneSettings::default(), platforms, crates };
+        setup.crates =
+            CRATES.into_iter().zip(spare).map(|(mass, feet)| crate_at(mass, feet)).collect();
+        setup.crates.iter_mut().for_each(|(body, _)| body.mask = setup.drone.body.mask);
+        if mode == Mode::Arena && built_in {
+            (setup.platforms, setup.crates) =
+                (crate::built_in::platforms(), crate::built_in::crates());
+        }
         setup.check().map(|()| setup)
+    }
+
+    pub(crate) fn level(&self) -> Result<Level, String> {
+        let layered = self.layered.iter().map(|(mesh, layers)| (mesh, *layers));
+        let meshes: Vec<_> = [(&self.mesh, Layers::LEVEL)].into_iter().chain(layered).collect();
+        Level::build(&meshes, &[]).map_err(|error| error.to_string())
     }
 
     /// A match on the built-in level, with the default settings.
@@ -113,6 +148,27 @@ impl Setup {
             .and_then(|()| self.crates.iter().try_for_each(|(settings, _)| settings.validate()))
             .map_err(|error| error.to_string())
     }
+}
+
+/// Level ground for the crates, a few metres from the first spawn points and clear of them all.
+fn beside(level: &Level, spawns: &[DVec3], mask: Layers) -> Vec<DVec3> {
+    let ways = [Vec3::X + Vec3::Z, Vec3::X - Vec3::Z, Vec3::Z - Vec3::X, -Vec3::X - Vec3::Z]
+        .map(Vec3::normalize);
+    let mut places = Vec::new();
+    for (spawn, direction) in
+        spawns.iter().take(SPAWNS).flat_map(|spawn| ways.map(|way| (spawn, way)))
+    {
+        let out = Ray { origin: spawn + DVec3::Y, direction, radius: 0.6, range: 4.0 };
+        let down =
+            Ray { origin: out.origin + direction.as_dvec3() * 4.0, direction: Vec3::NEG_Y, ..out };
+        if let (None, Some(ground)) = (level.cast(&out, mask), level.cast(&down, mask))
+            && ground.normal.y > 0.99
+            && spawns.iter().chain(&places).all(|other: &DVec3| other.distance(ground.point) > 2.0)
+        {
+            places.push(ground.point);
+        }
+    }
+    places
 }
 
 /// A crate that stands at `feet`.

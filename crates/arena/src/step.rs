@@ -44,7 +44,8 @@ fn short(id: EntityId) -> u32 {
 
 fn grenade() -> BodySettings {
     let mut body = BodySettings::default();
-    (body.shape, body.mask) = (Shape::Sphere { radius: 0.1 }, Layers::LEVEL | Layers::SOLIDS);
+    (body.shape, body.mask) =
+        (Shape::Sphere { radius: 0.1 }, Layers::LEVEL | Layers::SOLIDS | crate::STOPS_SHOTS);
     (body.mass, body.bounce) = (0.5, 0.4);
     body
 }

@@ -65,5 +65,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
         BASE64_STANDARD.encode(&data)
     );
     let parts = [vec![GLB], blob(&data), json("")].concat();
-    vec![obj.into(), json(&uri), glb(Script(&parts[1..])), parts]
+    let [draco, meshopt] = [
+        &include_bytes!("../../level/tests/fixtures/draco.glb")[..],
+        include_bytes!("../../level/tests/fixtures/meshopt-floats.glb"),
+    ];
+    vec![obj.into(), json(&uri), glb(Script(&parts[1..])), parts, draco.into(), meshopt.into()]
 }

@@ -17,17 +17,21 @@ mod gltf;
 mod obj;
 mod options;
 mod polygon;
+mod selection;
 mod text;
 
 use std::path::Path;
 
-use foretick_shared_sim::movement::Mesh;
+use foretick_shared_sim::movement::{Geometry, Mesh};
 
 use builder::MeshBuilder;
 pub use error::LoadError;
 use error::{Problem, refuse};
 pub use obj::write_obj;
 pub use options::{LoadOptions, UpAxis};
+#[doc(hidden)]
+pub use selection::Node;
+pub use selection::{Convention, Selection};
 pub use text::decode_text;
 
 /// Reads the triangles of a glTF, GLB or OBJ file, which is recognised by its content.
@@ -36,15 +40,47 @@ pub use text::decode_text;
 ///
 /// # Errors
 ///
-/// If the file cannot be read, is broken or compressed, names a buffer outside its own folder, or
+/// If the file cannot be read, is broken, names a buffer outside its own folder, or
 /// has no triangles or more than [`Mesh::MAX_TRIANGLES`].
 pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Mesh, LoadError> {
-    let path = path.as_ref();
-    read(path, options).map_err(|problem| LoadError::new(path, problem))
+    let mut geometry = load_selection(path, options, &Selection::default())?;
+    Ok(geometry.meshes.pop().map(|(mesh, _)| mesh).unwrap_or_default())
 }
 
-fn read(path: &Path, options: &LoadOptions) -> Result<Mesh, Problem> {
-    let mut builder = MeshBuilder::new(options)?;
+/// The same for some of a file's nodes, with a mesh for each set of layers.
+///
+/// # Errors
+///
+/// As [`load`]. Only the triangles that are selected count.
+pub fn load_selection(
+    path: impl AsRef<Path>,
+    options: &LoadOptions,
+    selection: &Selection,
+) -> Result<Geometry, LoadError> {
+    Ok(load_with_nodes(path.as_ref(), options, selection)?.geometry)
+}
+
+/// A level, and what became of the file's nodes.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Loaded {
+    pub geometry: Geometry,
+    pub nodes: Vec<Node>,
+    /// The patterns that match no node.
+    pub unmatched: Vec<String>,
+}
+
+#[doc(hidden)]
+pub fn load_with_nodes(
+    path: &Path,
+    options: &LoadOptions,
+    selection: &Selection,
+) -> Result<Loaded, LoadError> {
+    read(path, options, selection).map_err(|problem| LoadError::new(path, problem))
+}
+
+fn read(path: &Path, options: &LoadOptions, selection: &Selection) -> Result<Loaded, Problem> {
+    let mut builder = MeshBuilder::new(options, selection)?;
     let bytes = file::read_level(path)?;
     if let Some(kind) = file::foreign_kind(&bytes) {
         refuse!("this is {kind}, not a glTF, GLB or OBJ file");

@@ -1,16 +1,19 @@
-//! Wavefront OBJ, of which only vertices and faces matter.
+//! Wavefront OBJ, of which only vertices, faces and their groups matter.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 
 use foretick_shared_sim::glam::DVec3;
 use foretick_shared_sim::movement::Mesh;
 
-use crate::builder::{MeshBuilder, check_triangle_count};
+use crate::Node;
+use crate::builder::MeshBuilder;
 use crate::error::{Problem, excerpt, refuse};
 use crate::polygon::{MAX_CORNERS, Triangulator};
 
 const MAX_VERTICES: usize = 3 * Mesh::MAX_TRIANGLES;
+const MAX_GROUPS: usize = 1 << 22;
 
 /// Writes a mesh as `v x y z` and `f a b c` lines, with the digits that read back exactly.
 ///
@@ -33,7 +36,9 @@ pub fn write_obj(mesh: &Mesh, out: impl Write) -> io::Result<()> {
 }
 
 pub(crate) fn read(text: &str, builder: &mut MeshBuilder) -> Result<(), Problem> {
-    check_size(text)?;
+    let mut groups = Groups::new();
+    count(text, &mut groups)?;
+    let layers = builder.choose(std::mem::take(&mut groups.nodes))?;
     // A face may come before its vertices, so those are all read first.
     let mut vertices = Vec::new();
     for_each_statement(text, |kind, fields| {
@@ -45,36 +50,84 @@ pub(crate) fn read(text: &str, builder: &mut MeshBuilder) -> Result<(), Problem>
 
     let mut triangulator = Triangulator::default();
     let mut corners = Vec::new();
-    let mut vertices_above = 0;
+    let (mut vertices_above, mut group, mut switches) = (0, 0, groups.switches.into_iter());
     for_each_statement(text, |kind, fields| {
-        if kind == Kind::Vertex {
-            vertices_above += 1;
-            return Ok(());
+        match (kind, layers[group]) {
+            (Kind::Vertex, _) => vertices_above += 1,
+            (Kind::Object | Kind::Group, _) => group = switches.next().unwrap_or(group),
+            (Kind::Face, None) => {}
+            (Kind::Face, Some(layers)) => {
+                corners.clear();
+                for field in fields.split_whitespace() {
+                    corners.push(corner(field, &vertices, vertices_above)?);
+                }
+                triangulator
+                    .cut(&corners)
+                    .try_for_each(|triangle| builder.add(triangle, layers))?;
+            }
         }
-        corners.clear();
-        for field in fields.split_whitespace() {
-            corners.push(corner(field, &vertices, vertices_above)?);
-        }
-        triangulator.cut(&corners).try_for_each(|triangle| builder.add(triangle))
+        Ok(())
     })
 }
 
-fn check_size(text: &str) -> Result<(), Problem> {
+/// A file's objects, each with its groups below it. The first is for faces that come before any.
+struct Groups {
+    nodes: Vec<Node>,
+    by_name: HashMap<(Option<usize>, String), usize>,
+    object: Option<usize>,
+    /// The node that each `o` and `g` statement switches to.
+    switches: Vec<usize>,
+}
+
+impl Groups {
+    fn new() -> Self {
+        Self {
+            nodes: vec![Node::default()],
+            by_name: HashMap::new(),
+            object: None,
+            switches: Vec::new(),
+        }
+    }
+
+    fn switch(&mut self, kind: Kind, name: &str) -> Result<(), Problem> {
+        if self.switches.len() == MAX_GROUPS {
+            refuse!("more than the limit of {MAX_GROUPS} objects and groups");
+        }
+        let parent = self.object.filter(|_| kind == Kind::Group);
+        let node = *self.by_name.entry((parent, name.into())).or_insert_with(|| {
+            // Several words may be one name, or the names of several groups.
+            let words = name.split_whitespace().filter(|word| kind == Kind::Group && *word != name);
+            let names = [name].into_iter().chain(words).take(16).map(String::from).collect();
+            self.nodes.push(Node { names, parent, ..Node::default() });
+            self.nodes.len() - 1
+        });
+        self.object = parent.or((kind == Kind::Object).then_some(node));
+        self.switches.push(node);
+        Ok(())
+    }
+}
+
+/// Finds the groups and counts their triangles.
+fn count(text: &str, groups: &mut Groups) -> Result<(), Problem> {
     let (mut vertices, mut triangles) = (0, 0);
     let counted = for_each_statement(text, |kind, fields| {
-        if kind == Kind::Vertex {
-            vertices += 1;
-            if vertices > MAX_VERTICES {
-                refuse!("more than the limit of {MAX_VERTICES} vertices, three for each triangle");
+        match kind {
+            Kind::Vertex if vertices == MAX_VERTICES => {
+                refuse!("more than the limit of {MAX_VERTICES} vertices, three for each triangle")
             }
-            return Ok(());
+            Kind::Vertex => vertices += 1,
+            Kind::Object | Kind::Group => groups.switch(kind, fields.trim())?,
+            Kind::Face => {
+                let corners = fields.split_whitespace().count();
+                if !(3..=MAX_CORNERS).contains(&corners) {
+                    refuse!("a face needs 3 to {MAX_CORNERS} corners, and this one has {corners}");
+                }
+                triangles += corners as u64 - 2;
+                groups.nodes[groups.switches.last().map_or(0, |&node| node)].triangles +=
+                    corners as u64 - 2;
+            }
         }
-        let corners = fields.split_whitespace().count();
-        if !(3..=MAX_CORNERS).contains(&corners) {
-            refuse!("a face needs 3 to {MAX_CORNERS} corners, and this one has {corners}");
-        }
-        triangles += corners as u64 - 2;
-        check_triangle_count(triangles)
+        Ok(())
     });
     match counted {
         Ok(()) if vertices == 0 && triangles == 0 => {
@@ -124,9 +177,11 @@ fn corner(field: &str, vertices: &[DVec3], vertices_above: usize) -> Result<DVec
 enum Kind {
     Vertex,
     Face,
+    Object,
+    Group,
 }
 
-/// Hands each vertex and face to `visit`, without its keyword, and adds the line to any problem.
+/// Hands each statement that matters to `visit`, without its keyword, and adds the line to any problem.
 fn for_each_statement(
     text: &str,
     mut visit: impl FnMut(Kind, &str) -> Result<(), Problem>,
@@ -138,6 +193,8 @@ fn for_each_statement(
         let visited = match keyword {
             "v" | "V" => visit(Kind::Vertex, &continued(fields, &mut lines)),
             "f" | "F" | "fo" => visit(Kind::Face, &continued(fields, &mut lines)),
+            "o" => visit(Kind::Object, fields),
+            "g" => visit(Kind::Group, fields),
             _ if may_continue => Ok(()),
             _ => check_skippable(keyword),
         };

@@ -36,10 +36,28 @@ impl PackedSetup {
     /// # Errors
     /// If it does not serialise or is too large.
     pub fn pack<G: Game>(setup: &G::Setup) -> Result<Self, SetupError> {
+        Self::pack_value(setup)
+    }
+
+    /// The same for any value, to tell whether a level would fit.
+    ///
+    /// # Errors
+    /// As [`PackedSetup::pack`].
+    pub fn pack_value(setup: &impl serde::Serialize) -> Result<Self, SetupError> {
+        let too_large = |size: usize, form, limit: usize| {
+            SetupError(format!(
+                "it takes {} MiB{form}, and the limit is {} MiB",
+                size.div_ceil(1 << 20),
+                limit >> 20
+            ))
+        };
         let encoded = record::encode_named(setup).map_err(|error| SetupError(error.0))?;
+        if encoded.len() > LARGE {
+            return Err(too_large(encoded.len(), "", LARGE));
+        }
         let bytes = record::compress(&encoded);
-        if encoded.len() > LARGE || bytes.len() > MAX_SETUP_BYTES {
-            return Err(SetupError("it is larger than 256 MiB, or 128 MiB compressed".into()));
+        if bytes.len() > MAX_SETUP_BYTES {
+            return Err(too_large(bytes.len(), " compressed", MAX_SETUP_BYTES));
         }
         Ok(Self::from_bytes(bytes))
     }

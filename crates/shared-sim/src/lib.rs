@@ -41,4 +41,4 @@ pub const DETERMINISM: bool = cfg!(feature = "determinism");
 
 /// Raised whenever the same inputs can give another world, so that an older client is refused and
 /// an older replay is played but not simulated again.
-pub const SIMULATION_VERSION: u32 = 1;
+pub const SIMULATION_VERSION: u32 = 2;

@@ -9,8 +9,14 @@ export type Shape =
   | { capsule: { radius: number; height: number } }
   | { box: { half_extents: Point } };
 
+export interface Mesh {
+  vertices: Point[];
+  triangles: Point[];
+}
+
 export interface Setup {
-  mesh: { vertices: Point[]; triangles: Point[] };
+  mesh: Mesh;
+  layered: [Mesh, layers: number][];
   spawns: Point[];
   player: { radius: number; height: number; crouch_height: number; step_height: number; slope_limit: number };
   platforms: { shape: Shape }[];

@@ -42,10 +42,12 @@ const PAINT = `
   paint *= 1.0 - 0.07 * mod(tile.x + tile.y, 2.0);
   diffuseColor.rgb = mix(paint, ink, max(0.2 * grid(across, 0.012), 0.42 * grid(across / 4.0, 0.006)));`;
 
-export function buildLevel({ mesh, spawns, player }: Setup): three.Object3D {
-  const corners = new Float32Array(9 * mesh.triangles.length);
-  mesh.triangles.forEach((triangle, at) => {
-    triangle.forEach((vertex, corner) => corners.set(mesh.vertices[vertex] ?? [], 9 * at + 3 * corner));
+export function buildLevel({ mesh, layered, spawns, player }: Setup): three.Object3D {
+  const meshes = [mesh, ...layered.map(([part]) => part)];
+  const corners = new Float32Array(9 * meshes.reduce((sum, { triangles }) => sum + triangles.length, 0));
+  let filled = 0;
+  meshes.forEach(({ vertices, triangles }) => {
+    for (const triangle of triangles) triangle.forEach((vertex) => corners.set(vertices[vertex] ?? [], 3 * filled++));
   });
   const geometry = new three.BufferGeometry().setAttribute("position", new three.BufferAttribute(corners, 3));
   geometry.computeVertexNormals();
@@ -70,7 +72,7 @@ export function buildLevel({ mesh, spawns, player }: Setup): three.Object3D {
   };
 
   const level = Object.assign(new three.Mesh(geometry, material), { castShadow: true, receiveShadow: true });
-  if (mesh.triangles.length <= MOST_OUTLINED) {
+  if (filled / 3 <= MOST_OUTLINED) {
     const ink = new three.LineBasicMaterial({ color: "#1a2333", transparent: true, opacity: 0.3 });
     level.add(new three.LineSegments(new three.EdgesGeometry(geometry, 20), ink));
   }

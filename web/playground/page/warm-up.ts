@@ -8,6 +8,7 @@ import { discard, type Renderer } from "./renderer.js";
 
 const SAMPLE: Setup = {
   mesh: { vertices: [[0, 0, 0], [0, 0, 1], [1, 0, 0]], triangles: [[0, 1, 2]] },
+  layered: [],
   spawns: [],
   player: { radius: 0.4, height: 1.8, crouch_height: 1, step_height: 0.4, slope_limit: 45 },
   platforms: [],

@@ -167,10 +167,49 @@ fn compare(path: &str) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// A flat floor of 2,000 triangles, as modelling programs make it.
+fn odd_floors() -> Result<(), Box<dyn Error>> {
+    let floor = |turn: f32, width: f32, shift: f32| {
+        let corners = (0..1000).flat_map(|i| {
+            [(0.0, -30.0), (0.0, 30.0), (width, 30.0), (width, -30.0)]
+                .map(|(x, z)| Vec3::new(x + shift * i as f32 - 30.0, 0.0, z))
+        });
+        let triangles = (0..1000).flat_map(|i| {
+            [[0, 1, 2], [0, 2, 3]].map(|corners| corners.map(|corner| 4 * i + corner))
+        });
+        Level::new(&Mesh {
+            vertices: corners.map(|corner| corner.rotate_y(turn.to_radians())).collect(),
+            triangles: triangles.collect(),
+        })
+    };
+    let mut rng = Rng::new(1);
+    let walks: Vec<_> =
+        (0..WALKS).map(|_| Walk { start: DVec3::Y, inputs: wander(&mut rng) }).collect();
+    let mut entrants = [
+        Entrant::new("planks along an axis", floor(0.0, 0.06, 0.06)?, Vec3::ZERO),
+        Entrant::new("planks turned by 45°", floor(45.0, 0.06, 0.06)?, Vec3::ZERO),
+        Entrant::new("coincident squares", floor(0.0, 60.0, 0.0)?, Vec3::ZERO),
+    ];
+    for _ in 0..ROUNDS {
+        entrants.iter_mut().for_each(|entrant| entrant.run(&walks, -2.0));
+    }
+    println!("a flat floor of 2,000 triangles");
+    for entrant in &entrants {
+        println!(
+            "  {:<20} {:6.2} µs a step, {:.2} times the first",
+            entrant.name,
+            entrant.median(),
+            entrant.median() / entrants[0].median()
+        );
+    }
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let paths: Vec<_> = std::env::args().skip(1).collect();
     if paths.is_empty() {
         return Err("give one or more level files".into());
     }
-    paths.iter().try_for_each(|path| compare(path))
+    paths.iter().try_for_each(|path| compare(path))?;
+    odd_floors()
 }

@@ -16,8 +16,8 @@ const MAX_SPARSE_ELEMENTS: usize = 6 * Mesh::MAX_TRIANGLES;
 
 /// Opens the accessors of one document.
 pub(super) struct Accessors<'a> {
-    document: &'a Document,
-    buffers: &'a Buffers<'a>,
+    pub document: &'a Document,
+    pub buffers: &'a Buffers<'a>,
     checked_sparse: HashSet<usize>,
     sparse_elements: usize,
 }
@@ -43,12 +43,30 @@ impl<'a> Accessors<'a> {
         Ok(accessor)
     }
 
+    /// Opens floats that Draco has decoded, for which an accessor has only the description.
+    pub fn open_decoded<'d, const N: usize>(
+        &self,
+        index: usize,
+        floats: &'d [u8],
+    ) -> Result<Accessor<'d, N>, Problem> {
+        let declared = item(&self.document.accessors, "accessor", index)?;
+        Ok(Accessor {
+            count: floats.len() / (4 * N),
+            normalized: declared
+                .normalized
+                .then(|| Component::from_code(declared.component_type))
+                .transpose()?,
+            dense: Some(Elements { bytes: floats, stride: 4 * N, component: Component::F32 }),
+            sparse: None,
+        })
+    }
+
     fn check<const N: usize>(
         &mut self,
         declared: &document::Accessor,
         index: usize,
     ) -> Result<Accessor<'a, N>, Problem> {
-        let shape = ["SCALAR", "VEC2", "VEC3", "VEC4"][N - 1];
+        let shape = ["SCALAR", "VEC2", "VEC3", "VEC4"].get(N - 1).copied().unwrap_or("MAT4");
         if declared.shape != shape {
             refuse!("its type is `{}` where {shape} is needed", excerpt(&declared.shape));
         }
@@ -59,7 +77,7 @@ impl<'a> Accessors<'a> {
             .transpose()?;
         let mut accessor = Accessor {
             count: declared.count,
-            normalized: declared.normalized,
+            normalized: declared.normalized.then_some(component),
             dense,
             sparse: None,
         };
@@ -113,7 +131,8 @@ impl<'a> Accessors<'a> {
 /// An accessor that is known to lie within its buffers.
 pub(super) struct Accessor<'a, const N: usize> {
     count: usize,
-    normalized: bool,
+    /// The type whose range stands for 0 to 1, or -1 to 1.
+    normalized: Option<Component>,
     dense: Option<Elements<'a, N>>,
     sparse: Option<Sparse<'a, N>>,
 }
@@ -129,7 +148,7 @@ impl<const N: usize> Accessor<'_, N> {
             return Ok([0.0; N]);
         };
         let element = elements.get(index);
-        Ok(if self.normalized { element.map(|x| elements.component.normalize(x)) } else { element })
+        Ok(self.normalized.map_or(element, |component| element.map(|x| component.normalize(x))))
     }
 }
 

@@ -9,6 +9,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
 
 use super::document::{Buffer, BufferView, Document, item, unsupported};
+use super::meshopt;
 use crate::error::{Problem, excerpt, refuse};
 use crate::file::{self, MAX_BYTES};
 
@@ -22,32 +23,66 @@ pub(super) struct Buffers<'a> {
     level: &'a Path,
     binary_chunk: Option<&'a [u8]>,
     loaded: Vec<OnceCell<Cow<'a, [u8]>>>,
+    /// The views that have been decompressed.
+    decoded: Vec<OnceCell<Vec<u8>>>,
     bytes_left: Cell<u64>,
 }
 
 impl<'a> Buffers<'a> {
     pub fn new(document: &'a Document, binary_chunk: Option<&'a [u8]>, level: &'a Path) -> Self {
         let loaded = vec![OnceCell::new(); document.buffers.len()];
-        Self { document, level, binary_chunk, loaded, bytes_left: Cell::new(MAX_BYTES) }
+        let decoded = vec![OnceCell::new(); document.buffer_views.len()];
+        Self { document, level, binary_chunk, loaded, decoded, bytes_left: Cell::new(MAX_BYTES) }
     }
 
     /// The bytes of a buffer view, and its stride if it has one.
     pub fn view(&self, index: usize) -> Result<(&[u8], Option<usize>), Problem> {
         let view = item(&self.document.buffer_views, "buffer view", index)?;
-        let bytes = self.slice(view).map_err(|p| p.at(format_args!("buffer view {index}")))?;
+        let bytes = self
+            .contents(view, &self.decoded[index])
+            .map_err(|p| p.at(format_args!("buffer view {index}")))?;
         // Some exporters write a stride of 0 for packed data, as OpenGL does.
         Ok((bytes, view.byte_stride.filter(|&stride| stride != 0)))
     }
 
-    fn slice(&self, view: &BufferView) -> Result<&[u8], Problem> {
-        let BufferView { buffer: index, byte_offset, byte_length, .. } = *view;
-        let buffer = item(&self.document.buffers, "buffer", index)?;
-        // Compression does no harm where the file also carries a plain copy.
-        if let Some(name) = view.extensions.compression()
-            && buffer.uri.is_none()
-        {
-            return Err(unsupported(name));
+    fn contents<'s>(
+        &'s self,
+        view: &BufferView,
+        decoded: &'s OnceCell<Vec<u8>>,
+    ) -> Result<&'s [u8], Problem> {
+        if let Some(bytes) = decoded.get() {
+            return Ok(bytes);
         }
+        // Compression does no harm where the file also carries a plain copy.
+        if item(&self.document.buffers, "buffer", view.buffer)?.uri.is_none() {
+            if let Some(packed) = &view.extensions.meshopt {
+                let source = self.slice(packed.buffer, packed.byte_offset, packed.byte_length)?;
+                self.claim(meshopt::decoded_size(packed)? as u64)?;
+                let bytes = meshopt::decode(packed, source)?;
+                return Ok(decoded.get_or_init(|| bytes));
+            } else if let Some(name) = view.extensions.unknown_compression() {
+                return Err(unsupported(name));
+            }
+        }
+        self.slice(view.buffer, view.byte_offset, view.byte_length)
+    }
+
+    /// Counts bytes that are read or decoded against the limit for all buffers.
+    pub fn claim(&self, bytes: u64) -> Result<(), Problem> {
+        let Some(left) = self.bytes_left.get().checked_sub(bytes) else {
+            refuse!("the buffers are larger than the limit of {} GiB", MAX_BYTES >> 30)
+        };
+        self.bytes_left.set(left);
+        Ok(())
+    }
+
+    fn slice(
+        &self,
+        index: usize,
+        byte_offset: usize,
+        byte_length: usize,
+    ) -> Result<&[u8], Problem> {
+        let buffer = item(&self.document.buffers, "buffer", index)?;
         let bytes = match self.loaded[index].get() {
             Some(bytes) => bytes,
             None => {
@@ -69,10 +104,7 @@ impl<'a> Buffers<'a> {
             let Some(chunk) = self.binary_chunk else { refuse!("no URI, and no binary chunk") };
             return Ok(Cow::Borrowed(chunk));
         };
-        let Some(left) = self.bytes_left.get().checked_sub(buffer.byte_length) else {
-            refuse!("the buffers are larger than the limit of {} GiB", MAX_BYTES >> 30)
-        };
-        self.bytes_left.set(left);
+        self.claim(buffer.byte_length)?;
         match uri.strip_prefix("data:") {
             Some(data) => decode_data_uri(data),
             None => {

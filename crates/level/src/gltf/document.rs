@@ -25,6 +25,8 @@ pub(super) struct Document {
     #[serde(default)]
     pub meshes: Vec<Mesh>,
     #[serde(default)]
+    pub skins: Vec<Skin>,
+    #[serde(default)]
     pub accessors: Vec<Accessor>,
     #[serde(default)]
     pub buffer_views: Vec<BufferView>,
@@ -54,18 +56,17 @@ impl Document {
 
 /// Whether a required extension is one that we read, or is about something other than shape.
 fn is_harmless(extension: &str) -> bool {
-    const SUBJECTS: [&str; 9] = [
-        "KHR_mesh_quantization",
-        "EXT_mesh_gpu_instancing",
-        "_material",
-        "_texture",
-        "_technique",
-        "_light",
-        "_animation",
-        "_audio",
-        "_xmp",
+    const READ: [&str; 4] = [
+        "_mesh_quantization",
+        "_mesh_gpu_instancing",
+        "_meshopt_compression",
+        "_draco_mesh_compression",
     ];
-    SUBJECTS.iter().any(|subject| extension.contains(subject))
+    let is_read = extension.get(3..).is_some_and(|name| READ.contains(&name));
+    const SUBJECTS: &str = "material texture technique light animation audio xmp physics collider collision_shapes \
+        implicit_shapes node_visibility node_selectability node_hoverability interactivity single_root lod metadata \
+        mesh_features instance_features primitive_outline mesh_manifold environment camera spawn_point seat";
+    is_read || SUBJECTS.split(' ').any(|subject| extension.contains(&format!("_{subject}")))
 }
 
 pub(super) fn unsupported(extension: &str) -> Problem {
@@ -95,20 +96,35 @@ fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Res
     T::deserialize(value).map_err(D::Error::custom)
 }
 
+/// A name that is not text is no reason to refuse a level.
+fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(Value::deserialize(deserializer)?.as_str().unwrap_or_default().into())
+}
+
 #[derive(Deserialize)]
 struct Versioned {
     asset: Asset,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Asset {
     version: String,
+    min_version: Option<String>,
 }
 
 impl Asset {
     fn check_version(&self) -> Result<(), Problem> {
         if self.version.split('.').next() != Some("2") {
             refuse!("glTF version {} cannot be read: export version 2", excerpt(&self.version));
+        }
+        if let Some(least) =
+            self.min_version.as_deref().filter(|&least| !matches!(least, "2.0" | "2" | "1.0"))
+        {
+            refuse!(
+                "its minVersion asks for a reader of glTF {}: export version 2.0",
+                excerpt(least)
+            );
         }
         Ok(())
     }
@@ -126,7 +142,11 @@ pub(super) struct Node {
     pub children: Vec<usize>,
     #[serde(default, deserialize_with = "whole")]
     pub mesh: Option<usize>,
-    pub skin: Option<IgnoredAny>,
+    #[serde(default, deserialize_with = "whole")]
+    pub skin: Option<usize>,
+    pub weights: Option<Vec<f64>>,
+    #[serde(default, deserialize_with = "name")]
+    pub name: String,
     pub matrix: Option<[f64; 16]>,
     pub translation: Option<[f64; 3]>,
     pub rotation: Option<[f64; 4]>,
@@ -161,6 +181,18 @@ pub(super) struct InstanceAttributes {
 pub(super) struct Mesh {
     #[serde(default)]
     pub primitives: Vec<Primitive>,
+    pub weights: Option<Vec<f64>>,
+    #[serde(default, deserialize_with = "name")]
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Skin {
+    #[serde(deserialize_with = "whole")]
+    pub joints: Vec<usize>,
+    #[serde(default, deserialize_with = "whole")]
+    pub inverse_bind_matrices: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -171,14 +203,25 @@ pub(super) struct Primitive {
     #[serde(default, deserialize_with = "whole")]
     pub mode: Option<u32>,
     #[serde(default)]
+    pub targets: Vec<Attributes>,
+    #[serde(default)]
     pub extensions: Extensions,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
+/// Accessors, or for Draco the ids of its attributes. Two sets give a vertex up to eight joints.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub(super) struct Attributes {
     #[serde(default, deserialize_with = "whole")]
     pub position: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
+    pub joints_0: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
+    pub weights_0: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
+    pub joints_1: Option<usize>,
+    #[serde(default, deserialize_with = "whole")]
+    pub weights_1: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -251,11 +294,43 @@ pub(super) struct Buffer {
 }
 
 #[derive(Default, Deserialize)]
-pub(super) struct Extensions(BTreeMap<String, IgnoredAny>);
+pub(super) struct Extensions {
+    #[serde(rename = "KHR_draco_mesh_compression")]
+    pub draco: Option<Draco>,
+    #[serde(rename = "EXT_meshopt_compression", alias = "KHR_meshopt_compression")]
+    pub meshopt: Option<Meshopt>,
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
+}
 
 impl Extensions {
-    /// The name of the extension that compresses this object's data, if one does.
-    pub fn compression(&self) -> Option<&str> {
-        self.0.keys().map(String::as_str).find(|name| name.ends_with("_compression"))
+    /// The name of an extension that compresses this object's data, and that we cannot decode.
+    pub fn unknown_compression(&self) -> Option<&str> {
+        self.others.keys().map(String::as_str).find(|name| name.ends_with("_compression"))
     }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Draco {
+    #[serde(deserialize_with = "whole")]
+    pub buffer_view: usize,
+    pub attributes: Attributes,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Meshopt {
+    #[serde(deserialize_with = "whole")]
+    pub buffer: usize,
+    #[serde(default, deserialize_with = "whole")]
+    pub byte_offset: usize,
+    #[serde(deserialize_with = "whole")]
+    pub byte_length: usize,
+    #[serde(deserialize_with = "whole")]
+    pub byte_stride: usize,
+    #[serde(deserialize_with = "whole")]
+    pub count: usize,
+    pub mode: String,
+    pub filter: Option<String>,
 }

@@ -4,6 +4,9 @@ mod accessor;
 mod buffers;
 mod container;
 mod document;
+mod draco;
+mod meshopt;
+mod pose;
 mod scene;
 mod surface;
 
@@ -14,11 +17,16 @@ use buffers::Buffers;
 use container::Container;
 pub(crate) use container::GLB_MAGIC;
 use document::{Document, item};
+use pose::{Pose, Skins};
 use scene::Placement;
 use surface::Surfaces;
 
-use crate::builder::{MeshBuilder, check_triangle_count};
-use crate::error::Problem;
+use crate::Node;
+use crate::builder::MeshBuilder;
+use crate::error::{Problem, refuse};
+
+/// The most triangles that morph targets move, with each counted once for each target.
+const MOST_MORPHED: u64 = 32_000_000;
 
 pub(crate) fn read_binary(
     bytes: &[u8],
@@ -42,28 +50,60 @@ pub(crate) fn read_json(
     });
     let meshes = meshes.collect::<Result<Vec<_>, _>>()?;
 
-    let mut solids = Vec::new();
-    let mut triangles = 0_u64;
-    for placement in scene::placements(&document)? {
-        let at_node = |problem| at_node(problem, &placement);
-        let surfaces = item(&meshes, "mesh", placement.mesh).map_err(at_node)?;
-        let copies = placement.copies(&document).map_err(at_node)?;
-        triangles = triangles.saturating_add(surfaces.triangles.saturating_mul(copies as u64));
-        if surfaces.triangles > 0 {
-            solids.push((placement, surfaces, copies));
+    let placements = scene::placements(&document)?;
+    let nodes = placements.iter().map(|placement| {
+        let own = placement.node.map(|node| &document.nodes[node].name);
+        let mut node = Node {
+            names: own.cloned().into_iter().collect(),
+            parent: placement.parent,
+            ..Node::default()
+        };
+        if let Some(mesh) = placement.mesh {
+            let count = || {
+                Ok(item(&meshes, "mesh", mesh)?
+                    .triangles
+                    .saturating_mul(placement.copies(&document)? as u64))
+            };
+            node.triangles = count().map_err(|problem| at_node(problem, placement))?;
+            node.names.push(document.meshes[mesh].name.chars().take(256).collect());
         }
-    }
-    check_triangle_count(triangles)?;
+        Ok(node)
+    });
+    let layers = builder.choose(nodes.collect::<Result<_, Problem>>()?)?;
 
     let buffers = Buffers::new(&document, binary_chunk, path);
-    let mut accessors = Accessors::new(&document, &buffers);
-    for (placement, surfaces, copies) in solids {
-        let added = (0..copies).try_for_each(|copy| {
-            let transform = placement.transform(copy, &mut accessors)?;
-            let added = surfaces.add_to(builder, &transform, &mut accessors);
-            added.map_err(|p| p.at(format_args!("mesh {}", placement.mesh)))
-        });
-        added.map_err(|problem| at_node(problem, &placement))?;
+    let (mut accessors, mut skins, mut morphed) =
+        (Accessors::new(&document, &buffers), Skins::default(), 0);
+    for (placement, layers) in placements.iter().zip(layers) {
+        let (Some(mesh), Some(layers)) =
+            (placement.mesh.filter(|&mesh| meshes[mesh].triangles > 0), layers)
+        else {
+            continue;
+        };
+        let mut add = || {
+            let morphs = pose::morphs(&document, placement, mesh)?;
+            let skin = placement.node.and_then(|node| document.nodes[node].skin);
+            let joints = skin
+                .map(|skin| skins.joints(skin, &mut accessors))
+                .transpose()?
+                .unwrap_or_default();
+            (0..placement.copies(&document)?).try_for_each(|copy| {
+                morphed += meshes[mesh].triangles * morphs.len() as u64;
+                if morphed > MOST_MORPHED {
+                    refuse!(
+                        "more than the limit of {MOST_MORPHED} triangles that morph targets move"
+                    );
+                }
+                let pose = Pose {
+                    transform: placement.transform(copy, &mut accessors)?,
+                    morphs: &morphs,
+                    joints,
+                };
+                let added = meshes[mesh].add_to(builder, layers, &pose, &mut accessors);
+                added.map_err(|p| p.at(format_args!("mesh {mesh}")))
+            })
+        };
+        add().map_err(|problem| at_node(problem, placement))?;
     }
     Ok(())
 }

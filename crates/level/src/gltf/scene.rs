@@ -6,11 +6,13 @@ use super::accessor::Accessors;
 use super::document::{Document, InstanceAttributes, Node, item};
 use crate::error::{Problem, refuse};
 
-/// One use of a mesh, which GPU instancing may repeat.
+/// A node of the default scene. GPU instancing may repeat its mesh.
 pub(super) struct Placement {
     /// `None` in a document that has only meshes.
     pub node: Option<usize>,
-    pub mesh: usize,
+    /// Its parent's place among the placements.
+    pub parent: Option<usize>,
+    pub mesh: Option<usize>,
     transform: DAffine3,
     instances: InstanceAttributes,
 }
@@ -34,33 +36,49 @@ impl Placement {
     }
 }
 
-/// The meshes of the default scene, in the document's order.
+/// The nodes of the default scene, in the document's order.
 pub(super) fn placements(document: &Document) -> Result<Vec<Placement>, Problem> {
     if document.nodes.is_empty() && document.scenes.is_empty() {
         let (transform, instances) = (DAffine3::IDENTITY, InstanceAttributes::default());
-        let alone = |mesh| Placement { node: None, mesh, transform, instances };
+        let alone =
+            |mesh| Placement { node: None, parent: None, mesh: Some(mesh), transform, instances };
         return Ok((0..document.meshes.len()).map(alone).collect());
     }
 
-    let mut placements = Vec::new();
+    walk(document, roots(document)?)
+}
+
+/// Where each node is, in whichever scene, for skins. One that is its own ancestor is nowhere.
+pub(super) fn transforms(document: &Document) -> Result<Vec<Option<DAffine3>>, Problem> {
+    let mut transforms = vec![None; document.nodes.len()];
+    for placement in walk(document, parentless(document)?)? {
+        placement.node.into_iter().for_each(|node| transforms[node] = Some(placement.transform));
+    }
+    Ok(transforms)
+}
+
+fn walk(document: &Document, roots: Vec<usize>) -> Result<Vec<Placement>, Problem> {
+    let mut placements = Vec::<Placement>::new();
     let mut reached = vec![false; document.nodes.len()];
-    let mut pending: Vec<_> =
-        roots(document)?.into_iter().rev().map(|root| (root, DAffine3::IDENTITY)).collect();
+    let mut pending: Vec<_> = roots.into_iter().rev().map(|root| (root, None)).collect();
     // glTF allows a node one parent. Holding files to that also bounds this walk by their size.
     while let Some((index, parent)) = pending.pop() {
         let node = item(&document.nodes, "node", index)?;
         if std::mem::replace(&mut reached[index], true) {
             refuse!("node {index}: it has two parents, or is its own ancestor");
         }
-        let transform = parent * local(node).map_err(|p| p.at(format_args!("node {index}")))?;
-        pending.extend(node.children.iter().rev().map(|&child| (child, transform)));
-        if let Some(mesh) = node.mesh {
-            // In glTF a skinned mesh follows its joints, not its node. We take its bind pose.
-            let transform = if node.skin.is_some() { DAffine3::IDENTITY } else { transform };
-            let instancing = node.extensions.instancing.as_ref();
-            let instances = instancing.map(|instancing| instancing.attributes).unwrap_or_default();
-            placements.push(Placement { node: Some(index), mesh, transform, instances });
-        }
+        let above = parent.map_or(DAffine3::IDENTITY, |parent: usize| placements[parent].transform);
+        let transform = above * local(node).map_err(|p| p.at(format_args!("node {index}")))?;
+        pending.extend(node.children.iter().rev().map(|&child| (child, Some(placements.len()))));
+        let instancing = node.extensions.instancing.as_ref();
+        let instances = instancing.map(|instancing| instancing.attributes).unwrap_or_default();
+        placements.push(Placement {
+            node: Some(index),
+            parent,
+            mesh: node.mesh,
+            transform,
+            instances,
+        });
     }
     Ok(placements)
 }
@@ -69,6 +87,10 @@ fn roots(document: &Document) -> Result<Vec<usize>, Problem> {
     if !document.scenes.is_empty() {
         return Ok(item(&document.scenes, "scene", document.scene.unwrap_or(0))?.nodes.clone());
     }
+    parentless(document)
+}
+
+fn parentless(document: &Document) -> Result<Vec<usize>, Problem> {
     let mut is_root = vec![true; document.nodes.len()];
     for &child in document.nodes.iter().flat_map(|node| &node.children) {
         item(&document.nodes, "node", child)?;

@@ -96,9 +96,47 @@ fn a_mirrored_node_keeps_its_front() {
 }
 
 #[test]
-fn a_skinned_mesh_ignores_its_node() {
+fn a_skinned_mesh_follows_its_joints_and_not_its_node() {
     let mut gltf = Gltf::square();
-    gltf.json["nodes"][0] = json!({"mesh": 0, "skin": 0, "translation": [5, 5, 5]});
+    let half = |z| [0.5, 0., 0., 0., 0., 0.5, 0., 0., 0., 0., 0.5, 0., 0., 0., z, 1.];
+    let binds = gltf.accessor(F32, 16, &[half(0.), half(2.)].concat());
+    let joints = gltf.accessor(U8, 4, &[0., 1., 9., 9.].repeat(4));
+    let weights = gltf.accessor(F32, 4, &[[1., 0., 0., 0.], [0.5, 0.5, 0., 0.]].repeat(2).concat());
+    gltf.primitive()["attributes"] =
+        json!({"POSITION": 0, "JOINTS_0": joints, "WEIGHTS_0": weights});
+    gltf.json["skins"] = json!([{"joints": [1, 2], "inverseBindMatrices": binds}]);
+    // The armature is in no scene.
+    gltf.json["nodes"] = json!([{"mesh": 0, "skin": 0, "translation": [5, 5, 5]}, {"translation": [50, 0, 0], "children": [2]}, {}]);
+    assert_bounds(&loaded(gltf.glb()), [50., 0., 0.], [50.5, 0.5, 1.]);
+    gltf.json["skins"][0]["joints"] = json!([1]);
+    crate::sample::assert_refused(gltf.glb(), "there is no joint 1");
+}
+
+#[test]
+fn morph_targets_have_the_weights_of_the_node_or_else_of_the_mesh() {
+    let mut gltf = Gltf::square();
+    let [up, out] = [[0., 2., 0.], [0., 0., 1.]]
+        .map(|way| json!({"POSITION": gltf.accessor(F32, 3, &way.repeat(4))}));
+    gltf.primitive()["targets"] = json!([up, {}, out]);
+    assert_eq!(loaded(gltf.glb()), square());
+    gltf.json["meshes"][0]["weights"] = json!([0.5, 1, 3]);
+    assert_bounds(&loaded(gltf.glb()), [0., 1., 3.], [1., 2., 3.]);
+    gltf.json["nodes"][0]["weights"] = json!([0, 0, -1]);
+    assert_bounds(&loaded(gltf.glb()), [0., 0., -1.], [1., 1., -1.]);
+}
+
+#[test]
+fn required_extensions_that_cannot_change_a_mesh_are_passed_over() {
+    let mut gltf = Gltf::square();
+    gltf.json["asset"]["minVersion"] = json!("2.0");
+    gltf.json["extensionsRequired"] = json!([
+        "KHR_physics_rigid_bodies",
+        "KHR_implicit_shapes",
+        "OMI_physics_shape",
+        "KHR_node_visibility",
+        "KHR_interactivity",
+        "GODOT_single_root"
+    ]);
     assert_eq!(loaded(gltf.glb()), square());
 }
 

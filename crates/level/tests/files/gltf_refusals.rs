@@ -18,16 +18,18 @@ const PRIMITIVE: &str = "/meshes/0/primitives/0";
 
 #[test]
 fn what_cannot_be_decoded_is_named() {
-    for name in ["KHR_draco_mesh_compression", "EXT_meshopt_compression", "ACME_voxels"] {
-        assert_refused(changed("", "extensionsRequired", json!([name])), name);
-    }
+    assert_refused(changed("", "extensionsRequired", json!(["ACME_voxels"])), "ACME_voxels");
+    assert_refused(
+        changed("/asset", "minVersion", json!("2.1")),
+        "minVersion asks for a reader of glTF 2.1",
+    );
     // Files that forget to list their compression as required.
-    let meshopt = json!({"EXT_meshopt_compression": {}});
-    assert_refused(changed("/bufferViews/0", "extensions", meshopt), "EXT_meshopt_compression");
+    let packed = json!({"ACME_compression": {}});
+    assert_refused(changed("/bufferViews/0", "extensions", packed.clone()), "ACME_compression");
     let mut gltf = Gltf::square();
-    gltf.primitive()["extensions"] = json!({"KHR_draco_mesh_compression": {}});
+    gltf.primitive()["extensions"] = packed;
     gltf.json["accessors"][0]["bufferView"] = json!(null);
-    assert_refused(gltf.glb(), "KHR_draco_mesh_compression");
+    assert_refused(gltf.glb(), "ACME_compression");
 
     assert_refused(r#"{"nodes": {"a": {}}, "asset": {"version": "1.0"}}"#, "version 1.0");
 }

@@ -109,7 +109,7 @@ impl Gltf {
     }
 
     pub fn accessor(&mut self, component: u32, width: usize, values: &[f64]) -> usize {
-        let shape = ["SCALAR", "VEC2", "VEC3", "VEC4"][width - 1];
+        let shape = ["SCALAR", "VEC2", "VEC3", "VEC4"].get(width - 1).unwrap_or(&"MAT4");
         let (view, count) = (self.view(component, values), values.len() / width);
         let accessor =
             json!({"bufferView": view, "componentType": component, "type": shape, "count": count});

@@ -60,7 +60,9 @@ impl<G: Game> Handshake<G> {
                 Some(body) => Hello::accept(&body, &host.build)?,
                 None if now <= deadline => return Ok(None),
                 None => {
-                    return Err(Reason::Unreachable.because("the client took too long to say hello"));
+                    return Err(
+                        Reason::Unreachable.because("the client took too long to say hello")
+                    );
                 }
             };
             if let Some(resume) = hello.resume {

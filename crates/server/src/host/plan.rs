@@ -9,20 +9,23 @@ use super::backend::Call;
 use super::maps::Map;
 use crate::{RoomSettings, lock};
 
+/// What a room opens with.
+type Start<G> = (Arc<Map<G>>, RoomSettings);
+
 /// The clients that are loading for a room, and then the room itself, share one.
 pub struct Plan<G> {
-    first: Call<(Arc<Map<G>>, RoomSettings)>,
+    first: Call<Start<G>>,
     /// The map that the room has moved to, while it is open.
     moved_to: Mutex<Option<Arc<Map<G>>>>,
 }
 
 impl<G> Plan<G> {
-    pub fn new(first: Call<(Arc<Map<G>>, RoomSettings)>) -> Self {
+    pub fn new(first: Call<Start<G>>) -> Self {
         Self { first, moved_to: Mutex::default() }
     }
 
     /// The map that the room starts on and its settings, once they are decided.
-    pub fn start(&self, now: Duration) -> Result<Option<&(Arc<Map<G>>, RoomSettings)>, Farewell> {
+    pub fn start(&self, now: Duration) -> Result<Option<&Start<G>>, Farewell> {
         let refused =
             |error| Reason::Refused.because(format!("the room cannot be opened: {error}"));
         self.first.poll(now).map(|result| result.as_ref().map_err(refused)).transpose()

@@ -189,7 +189,9 @@ impl RateControl {
         let factor = match (self.queued, self.starved) {
             _ if !self.stream_waits => return,
             (2.., _) | (_, 2..) => {
-                self.stream_filled = self.stream_rate;
+                if self.queued.max(self.starved) == 2 {
+                    self.stream_filled = self.stream_rate;
+                }
                 0.6
             }
             // One period can be jitter.

@@ -131,8 +131,9 @@ pub fn verify_replay<G: Game>(replay: &mut Replay) -> Result<(), ReplayError> {
                 pressed: layout.presses(&input),
             }
         };
-        let commands = (recorded.commands.iter().cloned())
+        let commands = (recorded.commands.iter())
             .filter(|command| !matches!(command, Command::Join { player: PlayerId(0), .. }))
+            .cloned()
             .filter_map(|command| command.map_event(|event| control::parse(&event).ok()));
         simulation.next_games =
             recorded.setup.as_deref().map(build).into_iter().collect::<Result<_, _>>()?;

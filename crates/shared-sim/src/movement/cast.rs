@@ -74,23 +74,23 @@ impl Level {
     pub fn cast(&self, ray: &Ray, mask: Layers) -> Option<Impact> {
         let mut cast = Cast::new(ray)?;
         let (from, delta, radius) = (cast.from, cast.delta, cast.sphere.radius);
-        if mask.meets(Layers::LEVEL) {
-            let mut visits = 0;
-            self.triangles.along(from, delta, radius, |triangle, time| {
-                let obstacle = Obstacle::Triangle(triangle);
-                visits += 1;
-                if visits <= MOST_VISITS {
-                    return cast.against(obstacle);
-                }
-                cast.keep(&Touch {
-                    obstacle,
-                    time,
-                    at: from + delta * time,
-                    gap: Gap::against(delta),
-                });
-                f64::NEG_INFINITY
-            });
-        }
+        let mut visits = 0;
+        self.triangles.along(from, delta, radius, |triangle, time| {
+            if !self.mesh_layers.meets(mask) {
+                return f64::NEG_INFINITY;
+            }
+            let obstacle = Obstacle::Triangle(triangle);
+            visits += 1;
+            if visits <= MOST_VISITS {
+                return if triangle.layers.meets(mask) {
+                    cast.against(obstacle)
+                } else {
+                    cast.until
+                };
+            }
+            cast.keep(&Touch { obstacle, time, at: from + delta * time, gap: Gap::against(delta) });
+            f64::NEG_INFINITY
+        });
         self.fixtures.along(from, delta, radius, |fixture, _| {
             if fixture.blocks(mask) { cast.against_fixture(fixture) } else { cast.until }
         });

@@ -5,7 +5,7 @@ use std::fmt;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::collide::{Bounds, Convex, Tree, Triangle};
+use super::collide::{Bounds, Convex, Item, Tree, Triangle};
 use super::limits::FARTHEST;
 use super::{Layers, Mesh, Pose, SettingError, Shape};
 
@@ -36,6 +36,17 @@ impl Collider {
     pub fn trigger(shape: Shape, pose: Pose) -> Self {
         Self { trigger: true, ..Self::solid(shape, pose) }
     }
+}
+
+/// All that a level can be made of.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Geometry {
+    /// Meshes, each with the layers that it is in. An error counts their triangles on from one to the next.
+    pub meshes: Vec<(Mesh, Layers)>,
+    /// Simple shapes, and triggers.
+    pub colliders: Vec<Collider>,
 }
 
 /// Why a mesh or a collider cannot make a level.
@@ -91,13 +102,15 @@ impl Fixture {
         Ok(Self { layers, trigger: trigger.then_some(index), ..Self::lone(&shape, &pose) })
     }
 
-    fn bounds(&self) -> Bounds {
-        Bounds::around(self.centre, self.convex.extent())
-    }
-
     #[inline]
     pub fn blocks(&self, mask: Layers) -> bool {
         self.trigger.is_none() && self.layers.meets(mask)
+    }
+}
+
+impl Item for Fixture {
+    fn bounds(&self) -> Bounds {
+        Bounds::around(self.centre, self.convex.extent())
     }
 }
 
@@ -106,35 +119,34 @@ impl Fixture {
 pub struct Level {
     pub(super) triangles: Tree<Triangle>,
     pub(super) fixtures: Tree<Fixture>,
+    /// Every layer that a triangle is in.
+    pub(super) mesh_layers: Layers,
     bounds: Bounds,
 }
 
 impl Level {
-    /// A level of one mesh, in [`Layers::LEVEL`]. Triangles with no area are dropped.
+    /// A level of one mesh, in [`Layers::LEVEL`]. Triangles with no area are dropped, and so are copies.
     pub fn new(mesh: &Mesh) -> Result<Self, LevelError> {
         Self::with_colliders(mesh, &[])
     }
 
     /// A level of a mesh, which may be empty, and further shapes.
     pub fn with_colliders(mesh: &Mesh, colliders: &[Collider]) -> Result<Self, LevelError> {
-        if mesh.triangles.len() > Mesh::MAX_TRIANGLES {
-            return Err(LevelError::TooManyTriangles(mesh.triangles.len()));
-        }
+        Self::build(&[(mesh, Layers::LEVEL)], colliders)
+    }
+
+    /// A level of any parts.
+    pub fn from_geometry(geometry: &Geometry) -> Result<Self, LevelError> {
+        let meshes: Vec<_> = geometry.meshes.iter().map(|(mesh, layers)| (mesh, *layers)).collect();
+        Self::build(&meshes, &geometry.colliders)
+    }
+
+    #[doc(hidden)]
+    pub fn build(meshes: &[(&Mesh, Layers)], colliders: &[Collider]) -> Result<Self, LevelError> {
         if colliders.len() > Collider::MAX {
             return Err(LevelError::TooManyColliders(colliders.len()));
         }
-        let mut triangles = Vec::with_capacity(mesh.triangles.len());
-        for (index, corners) in mesh.triangles.iter().enumerate() {
-            let [Some(&a), Some(&b), Some(&c)] =
-                corners.map(|corner| mesh.vertices.get(corner as usize))
-            else {
-                return Err(LevelError::MissingVertex(index));
-            };
-            if ![a, b, c].iter().all(|corner| in_range(corner.as_dvec3())) {
-                return Err(LevelError::BadVertex(index));
-            }
-            triangles.extend(Triangle::new([a, b, c]));
-        }
+        let triangles = super::mesh::triangles(meshes)?;
         let fixtures: Vec<_> = colliders
             .iter()
             .enumerate()
@@ -145,8 +157,9 @@ impl Level {
             fixtures.iter().filter(|fixture| fixture.trigger.is_none()).map(Fixture::bounds);
         let bounds = triangles.iter().map(Triangle::bounds).chain(solid).reduce(Bounds::union);
         Ok(Self {
-            triangles: Tree::new(triangles, Triangle::bounds),
-            fixtures: Tree::new(fixtures, Fixture::bounds),
+            triangles: Tree::new(triangles),
+            fixtures: Tree::new(fixtures),
+            mesh_layers: meshes.iter().fold(Layers::NONE, |all, &(_, layers)| all | layers),
             bounds: bounds.unwrap_or(Bounds::between(DVec3::ZERO, DVec3::ZERO)),
         })
     }
@@ -182,6 +195,6 @@ impl fmt::Debug for Level {
     }
 }
 
-fn in_range(point: DVec3) -> bool {
+pub(super) fn in_range(point: DVec3) -> bool {
     point.abs().cmple(DVec3::splat(FARTHEST)).all()
 }

@@ -29,7 +29,7 @@ pub use body::{
 pub use cast::Impact;
 pub use character::{PlayerInput, PlayerSettings, PlayerState, simulate};
 pub use facing::{Facing, FacingSettings};
-pub use level::{Collider, Level, LevelError};
+pub use level::{Collider, Geometry, Level, LevelError};
 pub use limits::SettingError;
 pub use mesh::Mesh;
 pub use platform::{Platform, PlatformState};

@@ -1,5 +1,7 @@
 //! Finding places to stand.
 
+use std::collections::BTreeSet;
+
 use glam::{DVec3, Vec2, Vec3};
 
 use super::collide::{Convex, Nearby, Obstacle, Reach, Triangle};
@@ -20,6 +22,15 @@ const NEIGHBOURS: usize = 12;
 /// A place under a ceiling counts for this many in the open, which may be on a roof.
 const INDOORS: u32 = 16;
 
+/// A floor that leads to a preferred one counts too, if it has this share of the largest one's area.
+const UPPER_FLOOR: f64 = 0.25;
+
+/// The characters that set out from a floor to find where it leads, and the ticks that each runs for.
+const SCOUTS: (usize, usize) = (96, 240);
+
+/// The most floors that they set out from.
+const MOST_FLOORS: usize = 16;
+
 const DT: f32 = 1.0 / 20.0;
 
 struct Place {
@@ -30,7 +41,8 @@ struct Place {
 
 impl Level {
     /// Finds `count` places for a character to stand, spread over the largest floors that it can
-    /// walk across. Floors under a roof are preferred to roofs.
+    /// walk across. Floors under a roof are preferred to roofs, and a pit with no way back up is
+    /// left out.
     ///
     /// The answer is the same on every machine, and a longer one starts with a shorter one. There
     /// are fewer places only if the level has no more, and never more than 3000.
@@ -38,17 +50,87 @@ impl Level {
         let (mut places, spacing) = self.sample(settings);
         self.link(&mut places, spacing, settings);
 
-        let mut worth = vec![0; places.len()];
+        let (mut area, mut worth) = (vec![0; places.len()], vec![0; places.len()]);
         for index in 0..places.len() {
-            worth[floor_of(&mut places, index)] +=
-                if self.is_indoors(places[index].feet) { INDOORS } else { 1 };
+            let floor = floor_of(&mut places, index);
+            area[floor] += 1;
+            worth[floor] += if self.is_indoors(places[index].feet) { INDOORS } else { 1 };
         }
-        let best = worth.iter().copied().max().unwrap_or(0);
-        let mut good: Vec<_> = (0..places.len())
-            .map(|index| (worth[floor_of(&mut places, index)], places[index].feet))
-            .collect();
-        good.retain(|&(worth, _)| 2 * worth > best);
-        spread(good.into_iter().map(|(_, feet)| feet).collect(), count)
+        let [largest, best] = [&area, &worth].map(|all| all.iter().copied().max().unwrap_or(0));
+        let is_preferred = |floor: &usize| 2 * worth[*floor] > best;
+        let is_large = |floor: &usize| f64::from(area[*floor]) >= UPPER_FLOOR * f64::from(largest);
+        let mut floors: Vec<_> =
+            (0..places.len()).filter(|floor| is_preferred(floor) || is_large(floor)).collect();
+
+        let leads = match floors.len() {
+            2..=MOST_FLOORS => self.routes(&places, &floors, spacing, settings),
+            _ => BTreeSet::new(),
+        };
+        let is_pit =
+            |floor| leads.iter().any(|&(from, to)| to == floor && !leads.contains(&(to, from)));
+        let is_way_in = |floor| {
+            leads.iter().any(|&(from, to)| from == floor && is_preferred(&to) && is_pit(to))
+        };
+        floors.retain(|&floor| (is_preferred(&floor) || is_way_in(floor)) && !is_pit(floor));
+        let good = places.iter().filter(|place| floors.binary_search(&place.floor).is_ok());
+        spread(good.map(|place| place.feet).collect(), count)
+    }
+
+    /// The pairs of these floors such that running and jumping lead from the first to the second.
+    fn routes(
+        &self,
+        places: &[Place],
+        floors: &[usize],
+        spacing: f64,
+        settings: &PlayerSettings,
+    ) -> BTreeSet<(usize, usize)> {
+        let floor_at = |feet: DVec3| {
+            let level = places
+                .iter()
+                .filter(|place| (place.feet.y - feet.y).abs() < f64::from(settings.step_height));
+            let (distance, floor) = level
+                .map(|place| (place.feet.distance(feet), place.floor))
+                .min_by(|a, b| a.0.total_cmp(&b.0))?;
+            (distance < spacing && floors.contains(&floor)).then_some(floor)
+        };
+        let (around, mut rng, mut routes) = (Surroundings::new(self), Rng::new(0), BTreeSet::new());
+        for &floor in floors {
+            let starts: Vec<_> = places.iter().filter(|place| place.floor == floor).collect();
+            for _ in 0..SCOUTS.0 {
+                let mut state = PlayerState {
+                    grounded: true,
+                    ..PlayerState::at(starts[rng.below(starts.len())].feet)
+                };
+                let yaw = rng.between(-180.0, 180.0);
+                let input = PlayerInput {
+                    movement: Vec2::Y,
+                    run: true,
+                    jump: true,
+                    yaw,
+                    ..PlayerInput::default()
+                };
+                for _ in 0..SCOUTS.1 {
+                    (state, _) = simulate(&state, &input, settings, &around, DT);
+                    routes.extend(
+                        state
+                            .grounded
+                            .then(|| floor_at(state.position))
+                            .flatten()
+                            .map(|to| (floor, to)),
+                    );
+                }
+            }
+        }
+        for &via in floors {
+            for (&from, &to) in
+                floors.iter().flat_map(|from| floors.iter().map(move |to| (from, to)))
+            {
+                if routes.contains(&(from, via)) && routes.contains(&(via, to)) {
+                    routes.insert((from, to));
+                }
+            }
+        }
+        routes
     }
 
     /// Whether the first thing overhead is the front of a triangle. Inside a block it is the back.
@@ -69,7 +151,9 @@ impl Level {
         let mut area = 0.0;
         let mut patches = Vec::new();
         let facing = |up: f64| {
-            self.triangles.items().iter().filter(move |triangle| triangle.normal.y * up >= cos)
+            self.triangles.items().iter().filter(move |triangle| {
+                triangle.normal.y * up >= cos && triangle.layers.meets(settings.mask)
+            })
         };
         // Collision ignores winding, but it does tell a floor from the inside of a level's shell,
         // unless the level has hardly any floors by that test.
@@ -125,7 +209,8 @@ impl Level {
         {
             return None;
         }
-        let state = PlayerState::at(touch.at - DVec3::Y * (height / 2.0));
+        let state =
+            PlayerState { grounded: true, ..PlayerState::at(touch.at - DVec3::Y * (height / 2.0)) };
         let (state, _) = simulate(&state, &PlayerInput::default(), settings, &around, DT);
         let floor_beside = |side: DVec3| {
             let down = Ray {

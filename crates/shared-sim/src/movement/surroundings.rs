@@ -136,8 +136,10 @@ impl<'a> Surroundings<'a> {
         mut visit: impl FnMut(Obstacle<'a>) -> bool,
     ) {
         let Level { triangles, fixtures, .. } = self.level;
-        let mut more = !mask.meets(Layers::LEVEL)
-            || triangles.overlapping(bounds, |triangle| visit(Obstacle::Triangle(triangle)));
+        let mut more = !self.level.mesh_layers.meets(mask)
+            || triangles.overlapping(bounds, |triangle| {
+                !triangle.layers.meets(mask) || visit(Obstacle::Triangle(triangle))
+            });
         more = more
             && fixtures.overlapping(bounds, |fixture| {
                 !fixture.blocks(mask) || visit(Obstacle::Fixture(fixture))

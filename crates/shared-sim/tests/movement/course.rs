@@ -1,8 +1,8 @@
 //! Small levels, and a character that walks them under several placements and tick rates.
 
-use foretick_shared_sim::Replicate;
 use foretick_shared_sim::glam::{DQuat, DVec3, Vec2, dvec3};
 use foretick_shared_sim::movement::*;
+use foretick_shared_sim::{Replicate, Rng};
 
 pub type Faces = Vec<[DVec3; 3]>;
 
@@ -111,6 +111,12 @@ pub fn courses() -> impl Iterator<Item = Course> {
 }
 
 impl Course {
+    /// Any turn, at any tick rate from 20 to 240.
+    pub fn random(rng: &mut Rng) -> Self {
+        let rate = [20, 240, 20 + rng.below(221) as u32][rng.below(3)];
+        Self { rate, turn: rng.between(-180.0, 180.0).into(), origin: DVec3::ZERO }
+    }
+
     fn rotation(&self) -> DQuat {
         DQuat::from_rotation_y(self.turn.to_radians())
     }

@@ -74,8 +74,16 @@ fn a_floor_of_very_many_triangles_is_still_a_floor() {
 
 #[test]
 fn a_place_with_too_many_triangles_to_search_counts_as_solid() {
-    // Their boxes fill the space above them, so no index can tell them apart.
-    let thicket = profile(&[(-5.0, 0.0), (-25.0, 2.0)]).repeat(40_000);
+    // They all but coincide, so no index can tell them apart.
+    let thicket = (0..80_000)
+        .map(|i| {
+            [
+                dvec3(-50.0, 0.0, -5.0),
+                dvec3(50.0, 0.0, -5.0),
+                dvec3(1e-5 * f64::from(i), 2.0, -25.0),
+            ]
+        })
+        .collect();
     let level = level(&[floor(), thicket]);
     let step = |state, _| {
         simulate(&state, &toward(0.0), &PlayerSettings::default(), &Surroundings::new(&level), 0.1)
@@ -83,8 +91,9 @@ fn a_place_with_too_many_triangles_to_search_counts_as_solid() {
     };
     let end = (0..14).fold(PlayerState::default(), step);
     assert!(end.grounded && (-4.6..-3.9).contains(&end.position.z), "{end:?}");
-    let ray = Ray { origin: DVec3::Y * 1.9, direction: Vec3::NEG_Z, range: 20.0, radius: 0.0 };
-    assert_near!(level.cast(&ray, Layers::ALL).unwrap().distance, 5.0, 1e-3);
+    let ray =
+        Ray { origin: dvec3(40.0, 9.0, -20.0), direction: Vec3::NEG_Y, range: 20.0, radius: 0.0 };
+    assert_near!(level.cast(&ray, Layers::ALL).unwrap().distance, 7.5, 0.51);
 }
 
 #[test]
@@ -102,6 +111,91 @@ fn standing_places_spread_over_the_main_floor_and_avoid_roofs_and_ledges() {
         assert_near!(place.y, 0.02, 1e-3);
         assert!(place.x < 7.6 && place.abs().max_element() > 3.4, "{place}");
         assert!(places[..index].iter().all(|other| other.distance(*place) > 5.0));
+    }
+}
+
+#[test]
+fn standing_places_avoid_a_pit_with_no_way_up() {
+    let up = |faces: Faces| faces.into_iter().map(|[a, b, c]| [c, b, a]).collect::<Faces>();
+    let lowest = |parts: &[Faces], settings| {
+        range(level(parts).standing_places(32, &settings).iter().map(|place| place.y)).0
+    };
+    for arena in [up(sheet(0.0, 15.0)), block([-15.0, -1.0, -15.0], [15.0, 0.0, 15.0])] {
+        for pit in [18.0, 28.0] {
+            assert_near!(
+                lowest(&[arena.clone(), up(sheet(-8.0, pit))], PlayerSettings::default()),
+                0.02,
+                1e-3
+            );
+        }
+    }
+    // From here a jump is a way up.
+    let parts = [block([-15.0, -1.0, -15.0], [15.0, 0.0, 15.0]), up(sheet(-0.9, 22.0))];
+    assert_near!(lowest(&parts, PlayerSettings::default()), -0.88, 1e-3);
+    assert_near!(
+        lowest(&[floor()], changed!(PlayerSettings::default(), gravity = 0.0)),
+        0.02,
+        1e-3
+    );
+}
+
+#[test]
+fn thin_triangles_are_found_however_they_are_turned() {
+    let planks = (0..1000).map(|i| f64::from(i) * 0.06 - 30.0).flat_map(|x| {
+        quad(
+            dvec3(x, 0.0, -30.0),
+            dvec3(x + 0.06, 0.0, -30.0),
+            dvec3(x + 0.06, 0.0, 30.0),
+            dvec3(x, 0.0, 30.0),
+        )
+    });
+    let rim = |i: i32| (f64::from(i) * std::f64::consts::TAU / 2000.0).sin_cos();
+    let fan =
+        (0..2000).map(|i| [rim(i), rim(i + 1), (0.0, 0.0)].map(|(x, z)| dvec3(x, 0.0, z) * 30.0));
+    for ground in [planks.collect::<Faces>(), fan.collect()] {
+        for course in courses() {
+            let track = course
+                .stand(std::slice::from_ref(&ground), [9.0, 0.1, 9.0])
+                .hold(4.0, toward(20.0));
+            assert_near!(both track.heights(), 0.02, 1e-4);
+        }
+        let turn = |corner| foretick_shared_sim::glam::DQuat::from_rotation_y(0.8) * corner;
+        let (level, mut rng) =
+            (level(&[ground.iter().map(|face| face.map(turn)).collect()]), Rng::new(1));
+        for _ in 0..500 {
+            let [origin, direction] = [15.0, 1.0]
+                .map(|size| Vec3::new(rng.between(-size, size), -size, rng.between(-size, size)));
+            let ray = Ray {
+                origin: origin.with_y(2.0).as_dvec3(),
+                direction: direction.normalize(),
+                range: 9.0,
+                radius: 0.0,
+            };
+            assert_near!(
+                level.cast(&ray, Layers::ALL).unwrap().distance,
+                2.0 * direction.length(),
+                1e-3
+            );
+        }
+    }
+}
+
+#[test]
+fn a_mesh_is_met_only_in_its_layers() {
+    let (fence, mut geometry) = (Layers(8), Geometry::default());
+    geometry.meshes =
+        vec![(mesh(&floor()), Layers::LEVEL), (mesh(&wall((-9.0, -2.0), (9.0, -2.0), 3.0)), fence)];
+    let level = Level::from_geometry(&geometry).unwrap();
+    for (mask, is_met) in [(Layers::ALL, true), (Layers::ALL.without(fence), false)] {
+        let ray = Ray { origin: DVec3::Y, direction: Vec3::NEG_Z, range: 9.0, radius: 0.0 };
+        let settings = changed!(PlayerSettings::default(), mask);
+        let step =
+            |state, _| simulate(&state, &toward(0.0), &settings, &Surroundings::new(&level), 0.1).0;
+        let end = (0..20).fold(PlayerState::default(), step);
+        assert_eq!(
+            (level.cast(&ray, mask).is_some(), end.position.z > -2.0, end.grounded),
+            (is_met, is_met, true)
+        );
     }
 }
 

@@ -17,6 +17,7 @@ mod levels;
 mod platforms;
 mod purity;
 mod reference;
+mod steps;
 mod sweeps;
 mod walls;
 mod yard;

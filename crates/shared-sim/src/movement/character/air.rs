@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Character;
-use super::walk::ROUNDS;
+use super::walk::WALLS;
 use crate::movement::collide::{Plane, Planes, Reach, TINY};
 
 impl Character<'_, '_> {
@@ -30,14 +30,14 @@ impl Character<'_, '_> {
         let mut goal = self.centre + delta;
         // `banks` stand upright on steep slopes, so that pushing at one gains no height.
         let (mut planes, mut banks) = (Planes::default(), Planes::default());
-        for _ in 0..ROUNDS {
+        for _ in 0..WALLS {
             let Some(touch) = self.nearby.sweep(self.centre, delta, Reach::Solids) else {
                 self.centre += delta;
                 break;
             };
             self.centre = touch.at;
             let normal = touch.gap.normal;
-            let footing = self.footing(&touch).is_some();
+            let footing = self.is_footing(&touch, self.step_limit(self.sole(touch.at)));
             let uphill = touch.gap.face && self.slope.walkable(normal) && !self.report.jumped;
             if footing {
                 // An edge that it rises past is slid over, and takes nothing from the jump.
@@ -52,8 +52,11 @@ impl Character<'_, '_> {
                     self.velocity = banks.clip(self.centre, self.velocity);
                 }
             }
-            if if rise <= 0.0 { footing || self.slope.wedges(&planes, self.centre) } else { uphill }
-            {
+            if if rise <= 0.0 {
+                footing || self.slope.crease(&planes, self.centre).is_some()
+            } else {
+                uphill
+            } {
                 self.land(-self.velocity.dot(normal));
                 return self.walk((goal - self.centre).with_y(0.0));
             }

@@ -3,15 +3,12 @@
 use glam::DVec3;
 
 use super::Character;
-use crate::movement::collide::{Convex, GRAZE, Gap, Nearby, Planes, Reach, Touch};
+use crate::movement::collide::{GRAZE, Gap, Planes, Reach, Touch};
 
 const ROUNDS: usize = 4;
 
-/// The ball that feels for ground has this share of the character's radius.
-const TOE: f64 = 0.125;
-
 /// Lets a step or a slope that is modelled at exactly the limit pass, in metres and in cosine.
-const MARGIN: f64 = 1e-3;
+pub(super) const MARGIN: f64 = 1e-3;
 
 /// The steepest walkable slope.
 #[derive(Clone, Copy)]
@@ -34,9 +31,10 @@ impl Slope {
         normal.y >= self.cos
     }
 
-    /// Whether planes that are each too steep hold a character between them.
-    pub fn wedges(&self, planes: &Planes, at: DVec3) -> bool {
-        planes.len() > 1 && planes.rigid().clip(at, DVec3::NEG_Y).length() <= self.sin
+    /// The way down between planes that are each too steep, if they hold a character between them.
+    pub fn crease(&self, planes: &Planes, at: DVec3) -> Option<DVec3> {
+        let down = (planes.len() > 1).then(|| planes.rigid().clip(at, DVec3::NEG_Y))?;
+        (down.length() <= self.sin).then_some(down)
     }
 }
 
@@ -46,21 +44,16 @@ pub(super) fn gradient(gap: Gap) -> DVec3 {
     gap.normal.with_y(0.0) / -gap.normal.y
 }
 
+/// What a stride has done about steps.
 #[derive(Clone, Copy)]
-pub(super) struct Ground<'a> {
-    /// Its `at` is where the character rests.
-    pub touch: Touch<'a>,
-    /// The height of what the feet are on.
-    pub height: f64,
+pub(super) struct Climb {
+    /// How far it has gone up them.
+    pub rise: f64,
+    /// The highest top that it can stand on, however high that is above its own foot.
+    pub limit: f64,
 }
 
 impl<'a> Character<'_, 'a> {
-    /// The highest ground that it can step to from a floor at `height`.
-    #[inline]
-    pub(super) fn step_limit(&self, height: f64) -> f64 {
-        height + f64::from(self.settings.step_height) + MARGIN
-    }
-
     /// How far down it looks for the ground after a stride of this length.
     #[inline]
     pub(super) fn snap_depth(&self, stride: f64) -> f64 {
@@ -69,66 +62,21 @@ impl<'a> Character<'_, 'a> {
 
     /// Judges a contact by the surface rather than by its normal, which on an edge can be anything.
     #[inline]
-    pub(super) fn footing(&self, touch: &Touch<'a>) -> Option<Ground<'a>> {
-        let height = if self.slope.walkable(touch.gap.normal) {
-            touch.point().y
-        } else {
-            self.steep_footing(touch)?
-        };
-        Some(Ground { touch: *touch, height })
-    }
-
-    fn steep_footing(&self, touch: &Touch) -> Option<f64> {
-        let (point, normal) = (touch.point(), touch.gap.normal);
-        if normal.y < MARGIN || point.y > self.step_limit(self.sole(touch.at)) {
-            return None;
-        }
-        if self.is_ledge(touch) {
-            return Some(point.y);
-        }
-        // A bevel or a low bank is a step if it has a walkable top within reach.
-        let start = self.over_bank(touch)?;
-        let top = self.toe().sweep(start, DVec3::Y * (point.y - start.y), Reach::Solids)?;
-        (self.slope.walkable(top.gap.normal) && top.point().y >= point.y).then(|| top.point().y)
-    }
-
-    /// Follows the plane of a contact up to the step height, and returns the toe's place over it
-    /// there, unless the surface gets that high too.
-    pub(super) fn over_bank(&self, touch: &Touch) -> Option<DVec3> {
-        let (point, normal) = (touch.point(), touch.gap.normal);
-        let uphill = normal.with_y(0.0) * (-normal.y / (1.0 - normal.y * normal.y)) + DVec3::Y;
-        let place =
-            point + uphill * (self.step_limit(self.sole(touch.at)) - point.y) + self.toe_lift();
-        self.toe().deepest(place, Reach::Solids).is_none().then_some(place)
-    }
-
-    /// Whether nothing rises steeply from the point of contact.
-    pub(super) fn is_ledge(&self, touch: &Touch) -> bool {
-        !touch.gap.face
-            && self.toe().deepest(touch.point() + self.toe_lift(), Reach::Solids).is_none()
-    }
-
-    #[inline]
-    fn toe(&self) -> Nearby<'a> {
-        let ball = Convex::sphere(TOE * f64::from(self.settings.radius));
-        Nearby::new(self.nearby.around, ball, self.settings.mask, Reach::Solids)
-    }
-
-    /// From this far above a point, the toe clears every walkable plane through it.
-    fn toe_lift(&self) -> DVec3 {
-        DVec3::Y * (TOE * f64::from(self.settings.radius) / self.slope.cos)
+    pub(super) fn is_footing(&self, touch: &Touch, limit: f64) -> bool {
+        let normal = touch.gap.normal;
+        self.slope.walkable(normal) || normal.y >= MARGIN && self.step_top(touch, limit).is_some()
     }
 
     /// What it rests on at `centre`, if the normal there is walkable.
     pub(super) fn underfoot(&mut self, centre: DVec3) -> Option<Gap> {
         let below = self.nearby.sweep(centre, DVec3::NEG_Y * (4.0 * GRAZE), Reach::Solids)?;
-        let floor = self.floor_beside(&below).map_or(below.gap, |floor| floor.touch.gap);
+        let floor = self.floor_beside(&below).map_or(below.gap, |floor| floor.gap);
         self.slope.walkable(floor.normal).then_some(floor)
     }
 
     /// Lowers the capsule from `from` by up to `depth` onto ground. It slips down what is too
     /// steep, but no more than `slip` to the side.
-    pub(super) fn settle(&mut self, from: DVec3, depth: f64, slip: f64) -> Option<Ground<'a>> {
+    fn settle(&mut self, from: DVec3, depth: f64, slip: f64, climb: Climb) -> Option<Touch<'a>> {
         let goal = from - DVec3::Y * depth;
         let mut planes = Planes::default();
         let (mut at, mut delta) = (from, goal - from);
@@ -138,12 +86,14 @@ impl<'a> Character<'_, 'a> {
             if (at - from).with_y(0.0).length_squared() > (slip + 0.01) * (slip + 0.01) {
                 return None;
             }
-            if let Some(ground) = self.floor_beside(&touch).or_else(|| self.footing(&touch)) {
-                return Some(ground);
+            if climb.rise == 0.0
+                && let Some(floor) = self.floor_beside(&touch)
+            {
+                return Some(floor);
             }
             planes.add(touch.plane());
-            if self.slope.wedges(&planes, at) {
-                return Some(Ground { touch, height: self.sole(at) });
+            if self.is_footing(&touch, climb.limit) || self.slope.crease(&planes, at).is_some() {
+                return Some(touch);
             }
             delta = planes.steer(at, goal - at);
         }
@@ -153,7 +103,7 @@ impl<'a> Character<'_, 'a> {
     /// The floor that it touches as well, if this is the foot of a steep face. That is the usual
     /// reason to meet one from above, and far cheaper to find than to judge the face.
     #[inline]
-    fn floor_beside(&mut self, touch: &Touch) -> Option<Ground<'a>> {
+    fn floor_beside(&mut self, touch: &Touch) -> Option<Touch<'a>> {
         let normal = touch.gap.normal;
         if !touch.gap.face || self.slope.walkable(normal) {
             return None;
@@ -163,31 +113,29 @@ impl<'a> Character<'_, 'a> {
             (normal * normal.y - DVec3::Y) * (16.0 * GRAZE),
             Reach::Solids,
         )?;
-        self.slope
-            .walkable(floor.gap.normal)
-            .then(|| Ground { touch: floor, height: floor.point().y })
+        self.slope.walkable(floor.gap.normal).then_some(floor)
     }
 
     /// Keeps to the ground after a stride, unless that was off a drop.
     #[inline]
-    pub(super) fn stick(&mut self, stride: DVec3) {
+    pub(super) fn stick(&mut self, stride: DVec3, climb: Climb) {
         let length = stride.length();
         self.ground = self
-            .settle(self.centre, self.snap_depth(length), length)
+            .settle(self.centre, self.snap_depth(length) + climb.rise, length, climb)
             .filter(|ground| !self.leaps(ground, stride));
         // Standing still, it is not moved by what is only snapping.
         if let Some(ground) = self.ground
-            && (length > 0.0 || ground.touch.at.distance_squared(self.centre) > GRAZE * GRAZE)
+            && (length > 0.0 || ground.at.distance_squared(self.centre) > GRAZE * GRAZE)
         {
-            self.centre = ground.touch.at;
+            self.centre = ground.at;
         }
     }
 
     /// Whether it is leaving an edge with no next step below, too fast for gravity to bend its path
     /// round that edge.
     #[inline]
-    fn leaps(&self, ground: &Ground, stride: DVec3) -> bool {
-        let gap = &ground.touch.gap;
+    fn leaps(&self, ground: &Touch, stride: DVec3) -> bool {
+        let gap = &ground.gap;
         if gap.face || self.slope.walkable(gap.normal) {
             return false;
         }
@@ -197,8 +145,8 @@ impl<'a> Character<'_, 'a> {
         if speed <= 0.0 || speed * speed < f64::from(self.settings.gravity) * radius {
             return false;
         }
-        let beyond = ground.touch.point() + outward * (radius / 2.0) + self.toe_lift();
-        let depth = self.snap_depth(radius / 2.0) + self.toe_lift().y;
-        self.toe().sweep(beyond, DVec3::NEG_Y * depth, Reach::Solids).is_none()
+        let beyond = ground.point() + outward * (radius / 2.0) + DVec3::Y * self.probe_lift();
+        let depth = self.snap_depth(radius / 2.0) + self.probe_lift();
+        self.probe(0.0).sweep(beyond, DVec3::NEG_Y * depth, Reach::Solids).is_none()
     }
 }

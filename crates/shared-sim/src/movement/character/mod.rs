@@ -7,6 +7,7 @@ mod intent;
 mod settings;
 mod stance;
 mod state;
+mod step;
 mod walk;
 
 use glam::DVec3;
@@ -14,11 +15,11 @@ use glam::DVec3;
 pub use settings::PlayerSettings;
 pub use state::{PlayerInput, PlayerState};
 
-use super::collide::{Convex, Nearby, Reach};
+use super::collide::{Convex, Nearby, Reach, Touch};
 use super::limits::{sane_position, sane_seconds, sane_velocity};
 use super::{Contact, MoveReport, Surroundings};
 use crate::Replicate;
-use ground::{Ground, Slope};
+use ground::Slope;
 
 /// Runs one tick, of `dt` seconds, for one character.
 ///
@@ -96,7 +97,7 @@ struct Character<'s, 'a> {
     jump_buffer: u16,
     jump_grace: u16,
     /// What it ends the tick on.
-    ground: Option<Ground<'a>>,
+    ground: Option<Touch<'a>>,
     /// Its last good place and the deepest that it may go, if the level leaves no room for its skin.
     squeeze: Option<(DVec3, f64)>,
     report: MoveReport,
@@ -150,7 +151,7 @@ impl<'s, 'a> Character<'s, 'a> {
 
     #[inline]
     fn finish(mut self, input: &PlayerInput) -> (PlayerState, MoveReport) {
-        self.report.ground = self.ground.map(|ground| Contact::new(&ground.touch));
+        self.report.ground = self.ground.as_ref().map(Contact::new);
         let state = PlayerState {
             tick: input.tick,
             position: self.centre - DVec3::Y * self.half_height(),

@@ -18,8 +18,10 @@ pub struct PlayerSettings {
     pub crouch_height: f32,
     /// The gap that it keeps from every surface, in metres. Default 0.02.
     pub skin: f32,
-    /// The highest step that it walks up, from the feet, in metres. Default 0.4.
+    /// The highest step that it walks up, from the step's foot or its own, in metres. Default 0.4.
     pub step_height: f32,
+    /// The least depth of a step's top, in metres. More than the radius counts as the radius. Default 0.12.
+    pub step_depth: f32,
     /// The steepest slope that it stands on, in degrees. Default 45.
     pub slope_limit: f32,
     /// Level speed when walking, in m/s. Default 5.
@@ -60,6 +62,7 @@ impl Default for PlayerSettings {
             crouch_height: 1.0,
             skin: 0.02,
             step_height: 0.4,
+            step_depth: 0.12,
             slope_limit: 45.0,
             walk_speed: 5.0,
             run_speed: 8.0,
@@ -87,6 +90,7 @@ impl PlayerSettings {
         within("crouch_height", self.crouch_height, 2.0 * self.radius, self.height)?;
         within("skin", self.skin, 0.002, self.radius / 2.0)?;
         within("step_height", self.step_height, 0.0, self.height)?;
+        within("step_depth", self.step_depth, 0.0, 10.0)?;
         within("slope_limit", self.slope_limit, 1.0, 80.0)?;
         within("walk_speed", self.walk_speed, 0.0, 1000.0)?;
         within("run_speed", self.run_speed, 0.0, 1000.0)?;

@@ -63,7 +63,7 @@ impl Character<'_, '_> {
 
     /// Where a stride can lead. One that slides ends on the circle that has it for a diameter.
     #[inline]
-    pub(super) fn region(&self, stride: DVec3, below: f64, above: f64) -> Bounds {
+    fn region(&self, stride: DVec3, below: f64, above: f64) -> Bounds {
         let (middle, half) = (self.centre + stride / 2.0, stride.length() / 2.0);
         Bounds {
             min: middle - DVec3::new(half, below, half),
@@ -144,10 +144,8 @@ impl Character<'_, '_> {
             None => self.velocity += self.frame,
             Some(ground) => {
                 if self.report.landed.is_some() {
-                    let carry = ground
-                        .touch
-                        .solid()
-                        .map_or(DVec3::ZERO, |solid| solid.carry(ground.touch.point()));
+                    let carry =
+                        ground.solid().map_or(DVec3::ZERO, |solid| solid.carry(ground.point()));
                     self.velocity += self.frame - carry / self.dt;
                 }
                 self.velocity.y = 0.0;

@@ -1,140 +1,176 @@
-//! Moving along the ground, and up steps.
+//! Moving along the ground: over steps, under ceilings and along walls.
 
 use arrayvec::ArrayVec;
 use glam::DVec3;
 
 use super::Character;
-use super::ground::{Ground, gradient};
+use super::ground::{Climb, gradient};
+use super::step::CEILING;
 use crate::movement::collide::{GRAZE, Plane, Planes, Reach, TINY, Touch};
 
-pub(super) const ROUNDS: usize = 6;
+/// The most walls that one move meets.
+pub(super) const WALLS: usize = 6;
 
-/// Where a stride ended, and what was in its way.
+/// The most sweeps of one stride. Stairs under a low ceiling take several for each step.
+const ROUNDS: usize = 32;
+
+/// A stride gets at least this far onto an upright step, or the edge would only be grazed. In metres.
+const FOOTHOLD: f64 = 4.0 * GRAZE;
+
+/// A stride under way.
 struct Stride<'a> {
-    end: DVec3,
-    walls: ArrayVec<Touch<'a>, ROUNDS>,
-    /// The last low edge that it rode over.
-    bump: Option<Touch<'a>>,
+    at: DVec3,
+    goal: DVec3,
+    walls: ArrayVec<Touch<'a>, WALLS>,
+    planes: Planes,
     /// The level gradient of the ground that it last met.
     uphill: DVec3,
+    climb: Climb,
+    /// Where its last climb began, if a ceiling cut that short.
+    cut_short: Option<DVec3>,
+    /// Where it last went down to pass under something.
+    ducked: Option<DVec3>,
+}
+
+impl Stride<'_> {
+    /// The rest of it, as a level move that keeps to the walls.
+    #[inline]
+    fn rest(&self) -> DVec3 {
+        upright(&self.planes, self.at, self.uphill)
+            .steer(self.at, (self.goal - self.at).with_y(0.0))
+    }
+
+    fn is_still_at(&self, place: Option<DVec3>) -> bool {
+        place.is_some_and(|place| (self.at - place).with_y(0.0).length_squared() < GRAZE * GRAZE)
+    }
+
+    /// The move up a step, along the plane of the contact and no higher than `clear`, and whether
+    /// that ends the stride.
+    fn up(&mut self, touch: &Touch, clear: f64) -> (DVec3, bool) {
+        let normal = touch.gap.normal;
+        self.uphill = DVec3::ZERO;
+        if normal.y < 0.1 {
+            self.goal -= normal.with_y(0.0) * (FOOTHOLD + self.rest().dot(normal)).max(0.0);
+        }
+        let (level, room) = (self.rest(), (clear - self.at.y).max(0.0));
+        let into = -level.dot(normal);
+        let (delta, is_whole) = match into <= room * normal.y {
+            _ if into <= 0.0 => (level, true),
+            true => (level.with_y(into / normal.y), true),
+            false => ((level * (room * normal.y / into)).with_y(room), false),
+        };
+        self.climb.rise += delta.y;
+        let mut overhangs = self.planes.filter_map(|wall| (wall.normal.y < 0.0).then_some(*wall));
+        if overhangs.len() == 0 {
+            return (delta, is_whole);
+        }
+        overhangs.add(touch.plane());
+        (overhangs.steer(self.at, delta), is_whole)
+    }
 }
 
 impl<'a> Character<'_, 'a> {
-    /// Walks by the level vector `stride`. Slopes change only its height, so the heading is kept.
+    /// Walks by the level vector `stride`. Slopes and steps change only its height, so the heading is kept.
     pub(super) fn walk(&mut self, stride: DVec3) {
         let start = self.centre;
-        let mut taken = self.stride(start, stride);
-        match self.step_up(stride, &taken) {
-            Some((raised, ground)) => {
-                (self.centre, self.ground) = (ground.touch.at, Some(ground));
-                taken = raised;
-            }
-            None => {
-                self.centre = taken.end;
-                self.stick(stride);
-            }
-        }
+        let level = Climb { rise: 0.0, limit: self.step_limit(self.sole(start)) };
+        let mut taken = Stride {
+            at: start,
+            goal: start + stride,
+            walls: ArrayVec::new(),
+            planes: Planes::default(),
+            uphill: DVec3::ZERO,
+            climb: level,
+            cut_short: None,
+            ducked: None,
+        };
+        self.stride(&mut taken, stride);
+        self.centre = taken.at;
+        self.stick(stride, taken.climb);
         if !taken.walls.is_empty() {
             // In a nook of curved contacts, a stride that loses ground would be undone by the next.
             if self.ground.is_some() && (self.centre - start).dot(stride) < 0.0 {
                 self.centre = start;
-                self.stick(DVec3::ZERO);
+                self.stick(DVec3::ZERO, level);
             }
             let mut walls = Planes::default();
             taken.walls.iter().for_each(|touch| walls.add(self.meet(touch)));
             self.velocity =
-                upright(&walls, taken.end, taken.uphill).clip(taken.end, self.velocity.with_y(0.0));
+                upright(&walls, taken.at, taken.uphill).clip(taken.at, self.velocity.with_y(0.0));
         }
     }
 
     #[inline]
-    fn stride(&mut self, from: DVec3, stride: DVec3) -> Stride<'a> {
-        let goal = from + stride;
-        let mut taken =
-            Stride { end: from, walls: ArrayVec::new(), bump: None, uphill: DVec3::ZERO };
-        let mut walls = Planes::default();
-        let mut delta = stride;
+    fn stride(&mut self, taken: &mut Stride<'a>, stride: DVec3) {
+        let (start, limit) = (taken.at, taken.climb.limit);
+        let (mut delta, mut is_whole, mut is_climbing) = (stride, true, false);
+        let mut climbed = f64::NEG_INFINITY;
         for _ in 0..ROUNDS {
-            if delta.length_squared() < TINY * TINY {
+            if delta.length_squared() < TINY * TINY || taken.walls.is_full() {
                 break;
             }
-            let Some(touch) = self.nearby.sweep(taken.end, delta, Reach::Solids) else {
-                taken.end += delta;
-                break;
-            };
-            taken.end = touch.at;
-            if self.slope.walkable(touch.gap.normal) {
-                taken.uphill = gradient(touch.gap);
-                if !touch.gap.face {
-                    taken.bump = Some(touch);
+            let (from, touch) = (taken.at, self.nearby.sweep(taken.at, delta, Reach::Solids));
+            taken.at = touch.map_or(from + delta, |touch| touch.at);
+            match touch {
+                None if is_whole => break,
+                None => {}
+                Some(touch) if self.slope.walkable(touch.gap.normal) => {
+                    taken.uphill = gradient(touch.gap)
                 }
-            } else {
-                if taken.walls.is_empty() && taken.uphill == DVec3::ZERO {
-                    taken.uphill = self.underfoot(from).map_or(DVec3::ZERO, gradient);
+                Some(touch) if is_climbing && touch.gap.normal.y <= CEILING => {
+                    taken.cut_short = Some(from)
                 }
-                walls.add(touch.plane());
-                taken.walls.push(touch);
+                Some(touch) if touch.gap.normal.y < -0.01 && self.duck(taken, stride) => {}
+                Some(touch) => {
+                    // The ground may have fallen away since the start, unseen by a level stride.
+                    let fall = (taken.at - start).with_y(0.0).length() * self.slope.tan;
+                    taken.climb.limit = climbed.max(limit - fall);
+                    if let Some(top) = self.step_top(&touch, taken.climb.limit) {
+                        climbed = climbed.max(top + GRAZE);
+                        taken.climb.limit = taken.climb.limit.max(climbed);
+                        if !taken.is_still_at(taken.cut_short) {
+                            let clear = taken.at.y + top - self.sole(taken.at) + 2.0 * GRAZE;
+                            ((delta, is_whole), is_climbing) = (taken.up(&touch, clear), true);
+                            continue;
+                        }
+                    }
+                    self.add_wall(taken, touch, start);
+                }
             }
-            let level = upright(&walls, taken.end, taken.uphill)
-                .steer(taken.end, (goal - taken.end).with_y(0.0));
-            delta = level.with_y(level.dot(taken.uphill));
-        }
-        taken
-    }
-
-    /// Tries a blocked stride again from higher up, and returns the try that gets farthest.
-    #[inline]
-    fn step_up(&mut self, stride: DVec3, flat: &Stride<'a>) -> Option<(Stride<'a>, Ground<'a>)> {
-        if flat.walls.is_empty() {
-            return None;
-        }
-        let mut walls = Planes::default();
-        flat.walls.iter().for_each(|touch| walls.add(touch.plane()));
-        let gully = self.slope.wedges(&walls, flat.end);
-        let blocker = flat.walls.iter().chain(&flat.bump).find(|touch| {
-            touch.gap.normal.y > -0.5
-                && touch.point().y <= self.step_limit(self.sole(touch.at))
-                && (!touch.gap.face || gully || self.over_bank(touch).is_some())
-        })?;
-        let sole = self.sole(blocker.at);
-        if !self.is_ledge(blocker) {
-            return self.step_from(self.step_limit(sole), self.step_limit(sole), stride, flat.end);
-        }
-        // Just clearing the ledge fits under a lintel, but a long stride can reach the next stair.
-        let ledge = sole.max(blocker.point().y);
-        let limit = self.step_limit(ledge);
-        match self.step_from(ledge + 2.0 * GRAZE, limit, stride, flat.end) {
-            Some(low) if low.0.walls.is_empty() => Some(low),
-            Some(low) => self.step_from(limit, limit, stride, low.1.touch.at).or(Some(low)),
-            None => self.step_from(limit, limit, stride, flat.end),
+            let level = taken.rest();
+            (delta, is_whole, is_climbing) = (level.with_y(level.dot(taken.uphill)), true, false);
         }
     }
 
-    /// Strides with the sole at `height`, or as near as a ceiling allows. It counts if it gets
-    /// farther than `to_beat`, onto ground no higher than `limit`.
-    fn step_from(
-        &mut self,
-        height: f64,
-        limit: f64,
-        stride: DVec3,
-        to_beat: DVec3,
-    ) -> Option<(Stride<'a>, Ground<'a>)> {
-        let start = self.centre;
-        let length = stride.length();
-        let (below, above) = (self.snap_depth(length), height - self.sole(start));
-        self.nearby.cover(start, self.region(stride, below, above + length * self.slope.tan));
-        let top = self.nearby.slide(start, DVec3::Y * (height - self.sole(start)), Reach::Solids);
-        let raised = self.stride(top, stride + (start - top).with_y(0.0));
-        let farther =
-            |end: DVec3| (end - to_beat).dot(stride) > (0.01 * length).min(GRAZE) * length;
-        if !farther(raised.end) {
-            return None;
+    fn add_wall(&mut self, taken: &mut Stride<'a>, touch: Touch<'a>, start: DVec3) {
+        if taken.walls.is_empty() && taken.uphill == DVec3::ZERO && taken.climb.rise == 0.0 {
+            taken.uphill = self.underfoot(start).map_or(DVec3::ZERO, gradient);
         }
-        let ground =
-            self.settle(raised.end, raised.end.y - start.y + self.snap_depth(length), length)?;
-        // Slipping off an overhang on the way up must not carry it farther than it walks.
-        let within = (ground.touch.at - start).with_y(0.0).length() <= length + 8.0 * GRAZE;
-        (ground.height <= limit && within && farther(ground.touch.at)).then_some((raised, ground))
+        taken.planes.add(touch.plane());
+        taken.walls.push(touch);
+        // Where steep faces hold it between them, their crease is the ground.
+        if let Some(down) = self.slope.crease(&taken.planes, taken.at).filter(|down| down.y < -TINY)
+        {
+            taken.uphill = down.with_y(0.0) * (down.y / down.with_y(0.0).length_squared());
+        }
+    }
+
+    /// Goes down to the ground, to pass under what a stride has met only by being above it. Returns
+    /// whether that could help.
+    fn duck(&mut self, taken: &mut Stride<'a>, stride: DVec3) -> bool {
+        if taken.is_still_at(taken.ducked) {
+            return false;
+        }
+        taken.ducked = Some(taken.at);
+        let down = DVec3::NEG_Y * (self.snap_depth(stride.length()) + taken.climb.rise);
+        let ground = self.nearby.sweep(taken.at, down, Reach::Solids);
+        let Some(ground) = ground.filter(|ground| taken.at.y - ground.at.y > FOOTHOLD) else {
+            return false;
+        };
+        let is_walkable = self.slope.walkable(ground.gap.normal);
+        (taken.at, taken.uphill) =
+            (ground.at, if is_walkable { gradient(ground.gap) } else { DVec3::ZERO });
+        true
     }
 }
 

@@ -1,6 +1,6 @@
 //! Boxes along the world's axes.
 
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Bounds {
@@ -24,6 +24,15 @@ impl Bounds {
     #[inline]
     pub fn grown(self, by: DVec3) -> Self {
         Self { min: self.min - by, max: self.max + by }
+    }
+
+    /// A box that holds this one after a turn.
+    #[inline]
+    pub fn turned(&self, turn: &DMat3) -> Self {
+        Self::around(
+            *turn * self.min.midpoint(self.max),
+            turn.abs() * ((self.max - self.min) / 2.0),
+        )
     }
 
     #[inline]

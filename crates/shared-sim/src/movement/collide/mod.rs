@@ -23,7 +23,7 @@ pub(super) use nearby::Nearby;
 pub(super) use obstacle::{Obstacle, Reach, Touch};
 pub(super) use planes::{Plane, Planes};
 pub(super) use release::Release;
-pub(super) use tree::Tree;
+pub(super) use tree::{Item, Tree};
 pub(super) use triangle::Triangle;
 
 /// The most triangles that one query looks at. A place with more counts as solid, so that no mesh

@@ -1,33 +1,55 @@
 //! Gaps to a two-sided triangle.
 
-use glam::{DVec3, Vec3};
+use glam::{DMat3, DVec3, Vec3};
 use wide::f32x4;
 
 use super::convex::{Core, between_segments, between_upright, gap_across};
-use super::{Bounds, Convex, Gap};
+use super::{Bounds, Convex, Gap, Item};
+use crate::movement::Layers;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Triangle {
     pub corners: [Vec3; 3],
     pub normal: DVec3,
+    pub layers: Layers,
+}
+
+impl Item for Triangle {
+    fn bounds(&self) -> Bounds {
+        let [a, b, c] = self.corners;
+        Bounds { min: a.min(b).min(c).as_dvec3(), max: a.max(b).max(c).as_dvec3() }
+    }
+
+    fn bounds_in(&self, axes: &DMat3) -> Bounds {
+        let [a, b, c] = self.corners.map(|corner| *axes * corner.as_dvec3());
+        Bounds { min: a.min(b).min(c), max: a.max(b).max(c) }
+    }
+
+    /// Along its middling side, which for half of a plank is the plank's own.
+    fn axes(&self) -> DMat3 {
+        let [a, b, c] = self.seen_from(DVec3::ZERO);
+        let mut sides = [b - a, c - b, a - c];
+        sides.sort_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
+        let along = sides[1].normalize();
+        DMat3::from_cols(along, self.normal, along.cross(self.normal)).transpose()
+    }
 }
 
 impl Triangle {
     /// `None` if it has no area.
-    pub fn new(corners: [Vec3; 3]) -> Option<Self> {
+    pub fn new(corners: [Vec3; 3], layers: Layers) -> Option<Self> {
         let [a, b, c] = corners.map(|corner| corner.as_dvec3());
         let across = (b - a).cross(c - a);
-        (across.length_squared() > 1e-24).then(|| Self { corners, normal: across.normalize() })
+        (across.length_squared() > 1e-24).then(|| Self {
+            corners,
+            normal: across.normalize(),
+            layers,
+        })
     }
 
     pub fn area(&self) -> f64 {
         let [a, b, c] = self.seen_from(DVec3::ZERO);
         (b - a).cross(c - a).length() / 2.0
-    }
-
-    pub fn bounds(&self) -> Bounds {
-        let [a, b, c] = self.corners;
-        Bounds { min: a.min(b).min(c).as_dvec3(), max: a.max(b).max(c).as_dvec3() }
     }
 
     #[inline]
