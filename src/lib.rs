@@ -113,6 +113,10 @@ pub use foretick_arena as arena;
 #[doc(inline)]
 pub use foretick_lab as lab;
 
+#[cfg(feature = "physics")]
+#[doc(inline)]
+pub use foretick_physics as physics;
+
 /// Builds a game's client for the browser. docs/browser.md is the manual.
 pub mod web {
     pub use foretick_web::{Extension, View, export};

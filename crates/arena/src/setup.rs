@@ -121,7 +121,7 @@ impl Setup {
     pub(crate) fn level(&self) -> Result<Level, String> {
         let layered = self.layered.iter().map(|(mesh, layers)| (mesh, *layers));
         let meshes: Vec<_> = [(&self.mesh, Layers::LEVEL)].into_iter().chain(layered).collect();
-        Level::build(&meshes, &[]).map_err(|error| error.to_string())
+        Level::build(&meshes, &Default::default()).map_err(|error| error.to_string())
     }
 
     /// A match on the built-in level, with the default settings.

@@ -124,6 +124,13 @@ pub trait Game: Sized + Send + Sync + 'static {
         None
     }
 
+    /// The same with the part that it hits, such as a [`Compound`](crate::movement::Compound)'s, for
+    /// [`Hit::part`]. Implement this in place of [`Game::hit_entity`].
+    #[doc(alias = "headshot")]
+    fn hit_part(&self, state: &Self::State, ray: &Ray) -> Option<(f32, usize)> {
+        Some((self.hit_entity(state, ray)?, 0))
+    }
+
     /// How far along `ray` the level stops it, in metres.
     fn hit_level(&self, _ray: &Ray) -> Option<f32> {
         None

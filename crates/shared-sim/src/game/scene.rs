@@ -37,6 +37,8 @@ pub struct Hit {
     pub entity: Option<EntityId>,
     /// How far along the ray, in metres.
     pub distance: f32,
+    /// The part of the entity, as [`Game::hit_part`] numbers them.
+    pub part: usize,
 }
 
 /// How far back the server looked for a shot. Each span is counted from the tick that ran it.
@@ -152,9 +154,10 @@ impl<S> Scene<S> {
         ray: &Ray,
         counts: impl Fn(&Entity<S>) -> bool,
     ) -> Option<Hit> {
-        let level = game.hit_level(ray).map(|distance| Hit { entity: None, distance });
+        let level = game.hit_level(ray).map(|distance| Hit { entity: None, distance, part: 0 });
         let entities = self.entities.iter().filter(|entity| counts(entity)).filter_map(|entity| {
-            Some(Hit { entity: Some(entity.id), distance: game.hit_entity(&entity.state, ray)? })
+            let (distance, part) = game.hit_part(&entity.state, ray)?;
+            Some(Hit { entity: Some(entity.id), distance, part })
         });
         (level.into_iter().chain(entities))
             .filter(|hit| hit.distance <= ray.range)

@@ -5,9 +5,11 @@ use std::fmt;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use super::collide::{Bounds, Convex, Item, Tree, Triangle};
+use super::collide::{Bounds, Convex, Gap, Item, Tree, Triangle};
+use super::compound::Form;
+use super::heightfield::Terrain;
 use super::limits::FARTHEST;
-use super::{Layers, Mesh, Pose, SettingError, Shape};
+use super::{Compound, Heightfield, Layers, Mesh, Pose, SettingError, Shape, ShapeError};
 
 /// A shape fixed in a level, beside its mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +49,10 @@ pub struct Geometry {
     pub meshes: Vec<(Mesh, Layers)>,
     /// Simple shapes, and triggers.
     pub colliders: Vec<Collider>,
+    /// Hulls and compounds, each with its pose and its layers. Each part counts as a collider.
+    pub compounds: Vec<(Compound, Pose, Layers)>,
+    /// Terrain.
+    pub heightfields: Vec<Heightfield>,
 }
 
 /// Why a mesh or a collider cannot make a level.
@@ -71,25 +77,49 @@ pub enum LevelError {
     /// The collider with this index has a bad size.
     #[error("collider {0}: {1}")]
     BadShape(usize, SettingError),
+    /// The compound with this index has a bad shape or pose.
+    #[error("compound {0}: {1}")]
+    BadCompound(usize, ShapeError),
+    /// The heightfield with this index is not usable, for this reason.
+    #[error("heightfield {0}: {1}")]
+    BadHeightfield(usize, String),
 }
 
 /// A collider, ready for queries.
 #[derive(Clone, Debug)]
 pub(crate) struct Fixture {
+    /// Its shape, or for a hull a box round it.
     pub convex: Convex,
-    pub centre: DVec3,
+    pub form: Form,
+    pub pose: Pose,
+    /// Its index among its compound's parts.
+    pub part: usize,
     layers: Layers,
     /// Its index among the colliders, if it is a trigger.
     trigger: Option<usize>,
 }
 
 impl Fixture {
-    pub fn lone(shape: &Shape, pose: &Pose) -> Self {
+    pub fn lone(form: Form, pose: &Pose, part: usize) -> Self {
+        let shape = match form {
+            Form::Shape(shape) => shape,
+            Form::Hull(_) => Shape::Box { half_extents: form.half_extents() },
+        };
         Self {
-            convex: Convex::new(shape, pose),
-            centre: pose.position,
+            convex: Convex::new(&shape, pose),
+            form,
+            pose: *pose,
+            part,
             layers: Layers::ALL,
             trigger: None,
+        }
+    }
+
+    #[inline]
+    pub fn gap(&self, mover: &Convex, centre: DVec3) -> Gap {
+        match self.form {
+            Form::Shape(_) => mover.gap(&self.convex, self.pose.position - centre),
+            Form::Hull(_) => self.form.gap(&self.pose, mover, centre),
         }
     }
 
@@ -99,7 +129,11 @@ impl Fixture {
         if !(in_range(pose.position) && pose.rotation.is_finite()) {
             return Err(LevelError::BadPose(index));
         }
-        Ok(Self { layers, trigger: trigger.then_some(index), ..Self::lone(&shape, &pose) })
+        Ok(Self {
+            layers,
+            trigger: trigger.then_some(index),
+            ..Self::lone(Form::Shape(shape), &pose, 0)
+        })
     }
 
     #[inline]
@@ -110,7 +144,7 @@ impl Fixture {
 
 impl Item for Fixture {
     fn bounds(&self) -> Bounds {
-        Bounds::around(self.centre, self.convex.extent())
+        Bounds::around(self.pose.position, self.convex.extent())
     }
 }
 
@@ -119,6 +153,7 @@ impl Item for Fixture {
 pub struct Level {
     pub(super) triangles: Tree<Triangle>,
     pub(super) fixtures: Tree<Fixture>,
+    pub(super) terrains: Tree<Terrain>,
     /// Every layer that a triangle is in.
     pub(super) mesh_layers: Layers,
     bounds: Bounds,
@@ -132,33 +167,63 @@ impl Level {
 
     /// A level of a mesh, which may be empty, and further shapes.
     pub fn with_colliders(mesh: &Mesh, colliders: &[Collider]) -> Result<Self, LevelError> {
-        Self::build(&[(mesh, Layers::LEVEL)], colliders)
+        Self::build(
+            &[(mesh, Layers::LEVEL)],
+            &Geometry { colliders: colliders.into(), ..Geometry::default() },
+        )
     }
 
     /// A level of any parts.
     pub fn from_geometry(geometry: &Geometry) -> Result<Self, LevelError> {
         let meshes: Vec<_> = geometry.meshes.iter().map(|(mesh, layers)| (mesh, *layers)).collect();
-        Self::build(&meshes, &geometry.colliders)
+        Self::build(&meshes, geometry)
     }
 
+    /// A level of these meshes, and of all but the meshes of `rest`.
     #[doc(hidden)]
-    pub fn build(meshes: &[(&Mesh, Layers)], colliders: &[Collider]) -> Result<Self, LevelError> {
-        if colliders.len() > Collider::MAX {
-            return Err(LevelError::TooManyColliders(colliders.len()));
+    pub fn build(meshes: &[(&Mesh, Layers)], rest: &Geometry) -> Result<Self, LevelError> {
+        let Geometry { colliders, compounds, heightfields, .. } = rest;
+        let count = colliders.len()
+            + compounds.iter().map(|(compound, ..)| compound.parts().len()).sum::<usize>();
+        if count > Collider::MAX {
+            return Err(LevelError::TooManyColliders(count));
         }
         let triangles = super::mesh::triangles(meshes)?;
-        let fixtures: Vec<_> = colliders
+        let mut fixtures: Vec<_> = colliders
             .iter()
             .enumerate()
             .map(|(index, collider)| Fixture::new(index, collider))
             .collect::<Result<_, _>>()?;
+        for (index, (compound, pose, layers)) in compounds.iter().enumerate() {
+            let placed = Compound::new([(compound.clone(), *pose)])
+                .map_err(|error| LevelError::BadCompound(index, error))?;
+            let parts = placed.parts().iter().enumerate();
+            fixtures.extend(parts.map(|(part, (form, pose))| Fixture {
+                layers: *layers,
+                ..Fixture::lone(form.clone(), pose, part)
+            }));
+        }
+        let terrain = |(index, field)| match index {
+            Heightfield::MAX => {
+                Err(LevelError::BadHeightfield(index, format!("a level takes {index} at most")))
+            }
+            _ => Terrain::new(field).map_err(|cause| LevelError::BadHeightfield(index, cause)),
+        };
+        let terrains =
+            heightfields.iter().enumerate().map(terrain).collect::<Result<Vec<_>, _>>()?;
 
         let solid =
             fixtures.iter().filter(|fixture| fixture.trigger.is_none()).map(Fixture::bounds);
-        let bounds = triangles.iter().map(Triangle::bounds).chain(solid).reduce(Bounds::union);
+        let bounds = triangles
+            .iter()
+            .map(Triangle::bounds)
+            .chain(solid)
+            .chain(terrains.iter().map(Terrain::bounds))
+            .reduce(Bounds::union);
         Ok(Self {
             triangles: Tree::new(triangles),
             fixtures: Tree::new(fixtures),
+            terrains: Tree::new(terrains),
             mesh_layers: meshes.iter().fold(Layers::NONE, |all, &(_, layers)| all | layers),
             bounds: bounds.unwrap_or(Bounds::between(DVec3::ZERO, DVec3::ZERO)),
         })
@@ -176,7 +241,7 @@ impl Level {
         self.fixtures.overlapping(&Bounds::around(pose.position, convex.extent()), |fixture| {
             if let Some(index) = fixture.trigger
                 && fixture.layers.meets(mask)
-                && convex.gap(&fixture.convex, fixture.centre - pose.position).distance < 0.0
+                && fixture.gap(&convex, pose.position).distance < 0.0
             {
                 inside(index);
             }

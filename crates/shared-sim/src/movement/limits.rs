@@ -23,12 +23,8 @@ pub struct SettingError {
     pub max: f32,
 }
 
-pub(super) fn within(
-    field: &'static str,
-    value: f32,
-    min: f32,
-    max: f32,
-) -> Result<(), SettingError> {
+#[doc(hidden)]
+pub fn within(field: &'static str, value: f32, min: f32, max: f32) -> Result<(), SettingError> {
     if (min..=max).contains(&value) { Ok(()) } else { Err(SettingError { field, value, min, max }) }
 }
 

@@ -12,7 +12,11 @@ mod body;
 mod cast;
 mod character;
 mod collide;
+mod compound;
 mod facing;
+mod heightfield;
+#[doc(hidden)]
+pub mod internal;
 mod level;
 mod limits;
 mod mesh;
@@ -28,7 +32,9 @@ pub use body::{
 };
 pub use cast::Impact;
 pub use character::{PlayerInput, PlayerSettings, PlayerState, simulate};
+pub use compound::{Compound, ShapeError};
 pub use facing::{Facing, FacingSettings};
+pub use heightfield::Heightfield;
 pub use level::{Collider, Geometry, Level, LevelError};
 pub use limits::SettingError;
 pub use mesh::Mesh;

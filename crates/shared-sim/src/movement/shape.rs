@@ -30,6 +30,13 @@ pub enum Shape {
         /// Half its size along each axis.
         half_extents: Vec3,
     },
+    /// A cylinder along Y with flat ends.
+    Cylinder {
+        /// Its radius.
+        radius: f32,
+        /// Its length.
+        height: f32,
+    },
 }
 
 impl Shape {
@@ -42,6 +49,7 @@ impl Shape {
                 size("radius", radius)?;
                 within("height", height, 2.0 * radius, FARTHEST as f32)
             }
+            Self::Cylinder { radius, height } => size("radius", radius).and(size("height", height)),
             Self::Box { half_extents } => {
                 half_extents.to_array().into_iter().try_for_each(|half| size("half_extents", half))
             }
@@ -54,6 +62,7 @@ impl Shape {
             Self::Sphere { radius } => radius,
             Self::Capsule { radius, height } => radius.max(height / 2.0),
             Self::Box { half_extents } => half_extents.length(),
+            Self::Cylinder { radius, height } => Vec3::new(radius, height / 2.0, 0.0).length(),
         }
     }
 
@@ -80,9 +89,20 @@ impl Pose {
         Self { position, rotation: Quat::IDENTITY }
     }
 
+    /// Where something is whose pose relative to this one is `inner`.
+    #[must_use]
+    pub fn then(&self, inner: &Self) -> Self {
+        let turn = self.turn();
+        Self {
+            position: self.position + turn * inner.position,
+            rotation: (turn * inner.turn()).as_quat(),
+        }
+    }
+
     /// The rotation at unit length, which a snapped or blended one is not.
+    #[doc(hidden)]
     #[inline]
-    pub(super) fn turn(&self) -> DQuat {
+    pub fn turn(&self) -> DQuat {
         let turn = self.rotation.as_dquat();
         let length = turn.length();
         if length > 1e-6 && length.is_finite() { turn / length } else { DQuat::IDENTITY }

@@ -165,10 +165,21 @@ impl Level {
         for fixture in self.fixtures.items().iter().filter(|fixture| fixture.blocks(settings.mask))
         {
             let half = fixture.convex.extent();
-            let corner = |x, z| fixture.centre + half * DVec3::new(x, 1.0, z);
+            let corner = |x, z| fixture.pose.position + half * DVec3::new(x, 1.0, z);
             for side in [1.0, -1.0] {
                 area += 2.0 * half.x * half.z;
                 patches.push((area, [corner(-1.0, -1.0), corner(1.0, 1.0), corner(side, -side)]));
+            }
+        }
+        for terrain in
+            self.terrains.items().iter().filter(|terrain| terrain.field.layers.meets(settings.mask))
+        {
+            let (count, mut rng) = (terrain.triangles() as usize, Rng::new(0));
+            let picked =
+                (0..SAMPLES.min(count)).filter_map(|_| terrain.triangle(rng.below(count) as u32));
+            for triangle in picked.filter(|triangle| triangle.normal.y >= cos) {
+                area += triangle.area() * count as f64 / SAMPLES.min(count) as f64;
+                patches.push((area, triangle.seen_from(DVec3::ZERO)));
             }
         }
 

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use super::collide::{Bounds, Convex, Obstacle, Reach};
-use super::{Layers, Level, Pose, Shape};
+use super::{Compound, Layers, Level, Pose, Shape};
 
 /// A platform or a body, as others meet it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,9 +133,10 @@ impl<'a> Surroundings<'a> {
         bounds: &Bounds,
         mask: Layers,
         reach: Reach,
+        compounds: &[(u32, &'a Compound)],
         mut visit: impl FnMut(Obstacle<'a>) -> bool,
     ) {
-        let Level { triangles, fixtures, .. } = self.level;
+        let Level { triangles, fixtures, terrains, .. } = self.level;
         let mut more = !self.level.mesh_layers.meets(mask)
             || triangles.overlapping(bounds, |triangle| {
                 !triangle.layers.meets(mask) || visit(Obstacle::Triangle(triangle))
@@ -144,8 +145,15 @@ impl<'a> Surroundings<'a> {
             && fixtures.overlapping(bounds, |fixture| {
                 !fixture.blocks(mask) || visit(Obstacle::Fixture(fixture))
             });
+        more = more
+            && terrains.overlapping(bounds, |terrain| {
+                !terrain.field.layers.meets(mask)
+                    || terrain.overlapping(bounds, |index| visit(Obstacle::Terrain(terrain, index)))
+            });
         if reach >= Reach::Solids {
-            self.solids_near(bounds, mask, |solid| more = more && visit(Obstacle::Solid(solid)));
+            self.solids_near(bounds, mask, |solid| {
+                more = more && Obstacle::parts_of(solid, compounds).all(&mut visit)
+            });
         }
         if reach >= Reach::Players {
             self.players_near(bounds, mask, |player| {

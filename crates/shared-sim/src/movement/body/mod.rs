@@ -13,7 +13,7 @@ pub use state::{BodySettings, BodyState, Forces};
 
 use super::collide::{Bounds, Convex, GRAZE, Nearby, Reach, Touch};
 use super::limits::{sane_position, sane_seconds, sane_velocity};
-use super::{Contact, MoveReport, Pose, Surroundings};
+use super::{Contact, MoveReport, Pose, Shape, Surroundings};
 use crate::Replicate;
 
 /// The gap that a body keeps from every surface, in metres.
@@ -61,7 +61,13 @@ pub fn step_body(
 }
 
 fn hull(settings: &BodySettings, rotation: Quat) -> Convex {
-    Convex::new(&settings.shape, &Pose { position: DVec3::ZERO, rotation }).grown(SKIN)
+    let shape = match settings.shape {
+        Shape::Cylinder { radius, height } => {
+            Shape::Box { half_extents: glam::Vec3::new(radius, height / 2.0, radius) }
+        }
+        shape => shape,
+    };
+    Convex::new(&shape, &Pose { position: DVec3::ZERO, rotation }).grown(SKIN)
 }
 
 /// A body in the middle of a tick.

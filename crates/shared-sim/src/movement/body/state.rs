@@ -15,7 +15,7 @@ use crate::movement::{Layers, Pose, Push, SettingError, Shape, Solid};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BodySettings {
-    /// Its shape. Default a 1 m cube.
+    /// Its shape. A cylinder moves as the box round it. Default a 1 m cube.
     pub shape: Shape,
     /// In kg. Default 20.
     pub mass: f32,

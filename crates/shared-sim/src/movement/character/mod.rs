@@ -17,7 +17,7 @@ pub use state::{PlayerInput, PlayerState};
 
 use super::collide::{Convex, Nearby, Reach, Touch};
 use super::limits::{sane_position, sane_seconds, sane_velocity};
-use super::{Contact, MoveReport, Surroundings};
+use super::{Compound, Contact, MoveReport, Surroundings};
 use crate::Replicate;
 use ground::Slope;
 
@@ -50,8 +50,21 @@ pub fn simulate(
     surroundings: &Surroundings,
     dt: f32,
 ) -> (PlayerState, MoveReport) {
+    simulate_among(state, input, settings, surroundings, &[], dt)
+}
+
+/// The same, where the solids with these ids have these shapes.
+pub fn simulate_among(
+    state: &PlayerState,
+    input: &PlayerInput,
+    settings: &PlayerSettings,
+    surroundings: &Surroundings,
+    compounds: &[(u32, &Compound)],
+    dt: f32,
+) -> (PlayerState, MoveReport) {
     let mut nearby =
         Nearby::new(surroundings, hull(settings, state.crouched), settings.mask, Reach::Solids);
+    nearby.compounds = compounds;
     let mut character = Character::new(state, settings, &mut nearby, sane_seconds(dt));
 
     character.ride();

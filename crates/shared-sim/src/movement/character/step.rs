@@ -131,7 +131,9 @@ impl<'a> Character<'_, 'a> {
     #[inline]
     pub(super) fn probe(&self, half: f64) -> Nearby<'a> {
         let shape = Convex::upright(PROBE, 2.0 * (half + PROBE));
-        Nearby::new(self.nearby.around, shape, self.settings.mask, Reach::Solids)
+        let mut probe = Nearby::new(self.nearby.around, shape, self.settings.mask, Reach::Solids);
+        probe.compounds = self.nearby.compounds;
+        probe
     }
 
     /// From this far above a point, a probe clears every walkable plane through it.

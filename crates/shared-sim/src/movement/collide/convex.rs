@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use super::TINY;
 use super::cuboid::Cuboid;
+use super::general;
 use crate::movement::{Pose, Shape};
 
 /// How far a mover is from an obstacle.
@@ -31,6 +32,8 @@ pub(crate) enum Core {
     /// From minus this to plus this.
     Segment(DVec3),
     Cuboid(Cuboid),
+    /// The one that fills this box, along its Y axis.
+    Cylinder(Cuboid),
 }
 
 impl Convex {
@@ -45,6 +48,10 @@ impl Convex {
                 core: Core::Cuboid(Cuboid::new(half_extents.as_dvec3(), pose.turn())),
                 radius: 0.0,
             },
+            Shape::Cylinder { radius, height } => {
+                let half = DVec3::new(radius.into(), f64::from(height) / 2.0, radius.into());
+                Self { core: Core::Cylinder(Cuboid::new(half, pose.turn())), radius: 0.0 }
+            }
         }
     }
 
@@ -69,13 +76,13 @@ impl Convex {
         matches!(self.core, Core::Segment(half) if half.x == 0.0 && half.z == 0.0)
     }
 
-    /// How far it reaches from its centre along a unit direction.
+    /// How far it reaches from its centre along a unit direction, or for a cylinder at most.
     #[inline(always)]
     pub fn reach(&self, direction: DVec3) -> f64 {
         self.radius
             + match &self.core {
                 Core::Segment(half) => half.dot(direction).abs(),
-                Core::Cuboid(cuboid) => cuboid.reach(direction),
+                Core::Cuboid(cuboid) | Core::Cylinder(cuboid) => cuboid.reach(direction),
             }
     }
 
@@ -84,7 +91,7 @@ impl Convex {
     pub fn extent(&self) -> DVec3 {
         match &self.core {
             Core::Segment(half) => half.abs() + self.radius,
-            Core::Cuboid(cuboid) => cuboid.extent() + self.radius * 2.0,
+            Core::Cuboid(cuboid) | Core::Cylinder(cuboid) => cuboid.extent() + self.radius * 2.0,
         }
     }
 
@@ -96,12 +103,17 @@ impl Convex {
                 gap_across(apart, point, DVec3::Y)
             }
             (Core::Segment(half), Core::Cuboid(cuboid)) => cuboid.gap_from_segment(offset, *half),
-            (Core::Cuboid(cuboid), Core::Segment(half)) => {
-                let back = cuboid.gap_from_segment(-offset, *half);
+            (Core::Segment(half), Core::Cylinder(cylinder)) => {
+                cylinder.cylinder_gap_from_segment(offset, *half)
+            }
+            (Core::Cuboid(_) | Core::Cylinder(_), Core::Segment(_)) => {
+                let back =
+                    Self { radius: 0.0, ..*other }.gap(&Self { radius: 0.0, ..*self }, -offset);
                 let point = offset + back.point + back.normal * back.distance;
                 Gap { distance: back.distance, normal: -back.normal, point, face: false }
             }
             (Core::Cuboid(cuboid), Core::Cuboid(other)) => cuboid.gap_to_cuboid(other, offset),
+            (core, other) => general::gap(core, other, offset),
         };
         Gap {
             distance: cores.distance - self.radius - other.radius,

@@ -8,7 +8,7 @@ use super::{Gap, TINY};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cuboid {
     axes: [DVec3; 3],
-    half: DVec3,
+    pub half: DVec3,
 }
 
 impl Cuboid {
@@ -18,12 +18,12 @@ impl Cuboid {
     }
 
     #[inline]
-    fn local(&self, vector: DVec3) -> DVec3 {
+    pub fn local(&self, vector: DVec3) -> DVec3 {
         DVec3::from_array(self.axes.map(|axis| axis.dot(vector)))
     }
 
     #[inline]
-    fn world(&self, local: DVec3) -> DVec3 {
+    pub fn world(&self, local: DVec3) -> DVec3 {
         self.axes[0] * local.x + self.axes[1] * local.y + self.axes[2] * local.z
     }
 

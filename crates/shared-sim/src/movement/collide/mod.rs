@@ -10,6 +10,9 @@ mod bounds;
 mod candidate;
 mod convex;
 mod cuboid;
+mod cylinder;
+mod general;
+mod hull;
 mod nearby;
 mod obstacle;
 mod planes;
@@ -19,6 +22,7 @@ mod triangle;
 
 pub(super) use bounds::Bounds;
 pub(super) use convex::{Convex, Gap};
+pub use hull::Hull;
 pub(super) use nearby::Nearby;
 pub(super) use obstacle::{Obstacle, Reach, Touch};
 pub(super) use planes::{Plane, Planes};

@@ -5,7 +5,7 @@ use glam::DVec3;
 
 use super::candidate::Candidate;
 use super::{Bounds, Convex, GRAIN, GRAZE, Gap, MOST_VISITS, Obstacle, Reach, TINY, Touch};
-use crate::movement::{Layers, Surroundings};
+use crate::movement::{Compound, Layers, Surroundings};
 
 /// Where there are more obstacles than this, each query goes to the level's index instead.
 const MOST: usize = 192;
@@ -14,6 +14,8 @@ const MOST_PIECES: u32 = 64;
 
 pub(crate) struct Nearby<'a> {
     pub around: &'a Surroundings<'a>,
+    /// The true shapes of some of its solids, by their ids.
+    pub compounds: &'a [(u32, &'a Compound)],
     pub mask: Layers,
     mover: Convex,
     reach: Reach,
@@ -28,6 +30,7 @@ impl<'a> Nearby<'a> {
     pub fn new(around: &'a Surroundings<'a>, mover: Convex, mask: Layers, reach: Reach) -> Self {
         Self {
             around,
+            compounds: &[],
             mask,
             mover,
             reach,
@@ -55,7 +58,7 @@ impl<'a> Nearby<'a> {
         self.overflowed = false;
         let bounds = self.covered.grown(self.mover.extent());
         let mut visits_left = 8 * MOST;
-        self.around.obstacles(&bounds, self.mask, self.reach, |obstacle| {
+        self.around.obstacles(&bounds, self.mask, self.reach, self.compounds, |obstacle| {
             let candidate = Candidate::new(obstacle, &self.mover, centre);
             visits_left -= 1;
             self.overflowed = visits_left == 0
@@ -85,6 +88,7 @@ impl<'a> Nearby<'a> {
             &region.grown(self.mover.extent()),
             self.mask,
             self.reach,
+            self.compounds,
             |obstacle| {
                 match visits_left.checked_sub(1) {
                     Some(less) => {

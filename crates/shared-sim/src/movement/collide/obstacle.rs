@@ -6,8 +6,10 @@ use glam::DVec3;
 
 use super::convex::Core;
 use super::{Convex, GRAIN, GRAZE, Gap, Plane, TINY, Triangle};
+use crate::movement::compound::Part;
+use crate::movement::heightfield::Terrain;
 use crate::movement::level::Fixture;
-use crate::movement::{Neighbour, Solid};
+use crate::movement::{Compound, Neighbour, Solid};
 
 /// A sweep that has not settled after this many steps stops where it is.
 const ROUNDS: usize = 24;
@@ -21,8 +23,12 @@ const CLOSED: f64 = 1e-7;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Obstacle<'a> {
     Triangle(&'a Triangle),
+    /// One triangle of a heightfield.
+    Terrain(&'a Terrain, u32),
     Fixture(&'a Fixture),
     Solid(&'a Solid),
+    /// One part of a solid whose shape is a compound.
+    Part(&'a Solid, &'a Part),
     Player(&'a Neighbour),
 }
 
@@ -61,7 +67,7 @@ impl<'a> Touch<'a> {
     #[inline]
     pub fn solid(&self) -> Option<&'a Solid> {
         match self.obstacle {
-            Obstacle::Solid(solid) => Some(solid),
+            Obstacle::Solid(solid) | Obstacle::Part(solid, _) => Some(solid),
             _ => None,
         }
     }
@@ -86,11 +92,26 @@ impl Gap {
 }
 
 impl<'a> Obstacle<'a> {
+    /// A solid, or its parts if it is among `compounds`.
+    #[inline]
+    pub fn parts_of(
+        solid: &'a Solid,
+        compounds: &[(u32, &'a Compound)],
+    ) -> impl Iterator<Item = Self> + use<'a> {
+        let compound =
+            compounds.iter().find(|(id, _)| *id == solid.id).map(|&(_, compound)| compound);
+        let parts = compound
+            .map_or(&[][..], Compound::parts)
+            .iter()
+            .map(move |part| Self::Part(solid, part));
+        parts.chain(compound.is_none().then_some(Self::Solid(solid)))
+    }
+
     #[inline]
     pub fn counts(&self, reach: Reach) -> bool {
         match self {
-            Self::Triangle(_) | Self::Fixture(_) => true,
-            Self::Solid(_) => reach >= Reach::Solids,
+            Self::Triangle(_) | Self::Terrain(..) | Self::Fixture(_) => true,
+            Self::Solid(_) | Self::Part(..) => reach >= Reach::Solids,
             Self::Player(_) => reach >= Reach::Players,
         }
     }
@@ -99,7 +120,12 @@ impl<'a> Obstacle<'a> {
     pub fn gap(&self, mover: &Convex, centre: DVec3) -> Gap {
         match self {
             Self::Triangle(triangle) => triangle.gap(mover, centre),
-            Self::Fixture(fixture) => mover.gap(&fixture.convex, fixture.centre - centre),
+            Self::Terrain(terrain, index) => {
+                let nothing = Gap { distance: f64::MAX, ..Gap::against(DVec3::ZERO) };
+                terrain.triangle(*index).map_or(nothing, |triangle| triangle.gap(mover, centre))
+            }
+            Self::Fixture(fixture) => fixture.gap(mover, centre),
+            Self::Part(solid, (form, inner)) => form.gap(&solid.pose.then(inner), mover, centre),
             Self::Solid(solid) => {
                 mover.gap(&Convex::new(&solid.shape, &solid.pose), solid.pose.position - centre)
             }

@@ -100,19 +100,20 @@ impl<'a> Nearby<'a> {
         let bounds = Bounds::around(centre, self.mover().extent());
         self.around.solids_near(&bounds, self.mask, |solid: &'a Solid| {
             let carry = solid.carry(centre);
-            let (from, obstacle) = (centre + carry, Obstacle::Solid(solid));
+            let from = centre + carry;
             // Anything slower ends the tick overlapping on the side that it came from.
             let fast = carry.length() > 0.25 * self.mover().reach(carry.normalize_or(DVec3::Y));
-            if fast
-                && !obstacle.gap(self.mover(), from).overlaps()
-                && let Some(mut touch) = obstacle.block(self.mover(), from, -carry, 0.0..=1.0)
-            {
-                touch.gap.distance = touch.plane().gap(centre);
-                touch.at = centre;
-                if touch.gap.overlaps()
-                    && deepest.is_none_or(|other| touch.gap.distance < other.gap.distance)
+            for obstacle in Obstacle::parts_of(solid, self.compounds).filter(|_| fast) {
+                if !obstacle.gap(self.mover(), from).overlaps()
+                    && let Some(mut touch) = obstacle.block(self.mover(), from, -carry, 0.0..=1.0)
                 {
-                    deepest = Some(touch);
+                    touch.gap.distance = touch.plane().gap(centre);
+                    touch.at = centre;
+                    if touch.gap.overlaps()
+                        && deepest.is_none_or(|other| touch.gap.distance < other.gap.distance)
+                    {
+                        deepest = Some(touch);
+                    }
                 }
             }
         });
@@ -156,7 +157,8 @@ impl<'a> Nearby<'a> {
         )?;
         let carry = solid.carry(anchor);
         let aboard = solid.pose != solid.previous
-            && Obstacle::Solid(solid).gap(self.mover(), centre + carry).distance < NEAR;
+            && Obstacle::parts_of(solid, self.compounds)
+                .any(|part| part.gap(self.mover(), centre + carry).distance < NEAR);
         aboard.then_some((solid, carry))
     }
 }

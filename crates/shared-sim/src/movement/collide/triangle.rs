@@ -120,7 +120,9 @@ impl Triangle {
         }
         let [a, b, c] = self.seen_from(centre);
         let gap = match &mover.core {
-            Core::Cuboid(cuboid) => cuboid.gap_to_triangle([a, b, c], self.normal),
+            Core::Cuboid(cuboid) | Core::Cylinder(cuboid) => {
+                cuboid.gap_to_triangle([a, b, c], self.normal)
+            }
             Core::Segment(half) => {
                 let nearest = if mover.is_upright() {
                     nearest_edge([a, b, c], |start, edge| {
