@@ -3,7 +3,7 @@
 use foretick::glam::{DVec3, Quat, Vec3};
 use foretick::movement::internal::{Form, within};
 use foretick::movement::{Compound, Layers, Shape, ShapeError};
-use rapier3d::parry::mass_properties::MassProperties;
+use parry3d::mass_properties::MassProperties;
 use serde::{Deserialize, Serialize};
 
 use crate::manifold::relative;

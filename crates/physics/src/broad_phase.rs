@@ -302,7 +302,7 @@ impl Tick<'_, '_> {
         {
             return Ok(None);
         }
-        self.check(b)?;
+        self.places[b].map_or_else(|| self.check(b), |_| Ok(()))?;
         let manifolds = self.manifolds(body, &Obstacle::body(second))?;
         Ok((!manifolds.is_empty()).then_some(Pair { body, other: Other::Body(other), manifolds }))
     }
@@ -345,7 +345,8 @@ impl Tick<'_, '_> {
                 self.pairs_left =
                     self.pairs_left.checked_sub(1).ok_or(PhysicsError::TooManyContacts)?;
                 manifolds.extend(
-                    contact(&placed, &theirs, motion).map(|manifold| Manifold { part, ..manifold }),
+                    contact(&placed, &theirs, motion, &mut self.scratch)
+                        .map(|manifold| Manifold { part, ..manifold }),
                 );
             }
         }

@@ -3,8 +3,6 @@
 use foretick::glam::{DVec3, Quat, Vec3};
 use foretick::movement::SettingError;
 use foretick::movement::internal::within;
-use rapier3d::dynamics::{GenericJoint, GenericJointBuilder, JointAxesMask, JointAxis, MotorModel};
-use rapier3d::math::Pose;
 use serde::{Deserialize, Serialize};
 
 /// Holds a point of one body to a point of another, or of the world. It is a ball joint, as in a chain,
@@ -17,16 +15,16 @@ use serde::{Deserialize, Serialize};
 pub struct Joint {
     pub(crate) body: u32,
     pub(crate) other: Option<u32>,
-    point: Vec3,
-    other_point: DVec3,
-    turn: Quat,
-    freedom: Freedom,
-    limits: Option<[f32; 2]>,
+    pub(crate) point: Vec3,
+    pub(crate) other_point: DVec3,
+    pub(crate) turn: Quat,
+    pub(crate) freedom: Freedom,
+    pub(crate) limits: Option<[f32; 2]>,
     pub(crate) motor: Option<[f32; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Freedom {
+pub(crate) enum Freedom {
     Ball,
     Hinge(Vec3),
     None,
@@ -97,33 +95,5 @@ impl Joint {
         within("its greatest angle", most, least, 180.0)?;
         within("its motor's speed", speed, -1e5, 1e5)?;
         within("its motor's torque", torque, 0.0, 1e12)
-    }
-
-    /// For a solver whose world has its origin at `origin`. The other body comes first.
-    pub(crate) fn for_solver(&self, origin: DVec3) -> GenericJoint {
-        let (locked, axis) = match self.freedom {
-            Freedom::Ball => (JointAxesMask::LOCKED_SPHERICAL_AXES, Vec3::X),
-            Freedom::Hinge(axis) => (JointAxesMask::LOCKED_REVOLUTE_AXES, axis.normalize()),
-            Freedom::None => (JointAxesMask::LOCKED_FIXED_AXES, Vec3::X),
-        };
-        let frame = Quat::from_rotation_arc(Vec3::X, axis);
-        let other_point =
-            if self.other.is_some() { self.other_point } else { self.other_point - origin };
-        let mut joint = GenericJointBuilder::new(locked)
-            .local_frame1(Pose::from_parts(other_point.as_vec3(), self.turn.normalize() * frame))
-            .local_frame2(Pose::from_parts(self.point, frame))
-            .build();
-        if let Freedom::Hinge(_) = self.freedom {
-            if let Some(limits) = self.limits {
-                joint.set_limits(JointAxis::AngX, limits.map(f32::to_radians));
-            }
-            if let Some([speed, torque]) = self.motor {
-                joint.set_motor_model(JointAxis::AngX, MotorModel::AccelerationBased);
-                joint
-                    .set_motor_velocity(JointAxis::AngX, speed.to_radians(), 1e5)
-                    .set_motor_max_force(JointAxis::AngX, torque);
-            }
-        }
-        joint
     }
 }

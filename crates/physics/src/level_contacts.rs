@@ -6,10 +6,10 @@
 use foretick::glam::{DVec3, Vec3};
 use foretick::movement::internal::{Fixed, fixed_near};
 use foretick::movement::{Layers, Level};
-use rapier3d::math::Pose;
-use rapier3d::parry::shape::Triangle;
+use parry3d::math::Pose;
+use parry3d::shape::Triangle;
 
-use crate::manifold::{Convex, Manifold, Motion, Placed, Point, contact, relative};
+use crate::manifold::{Convex, Manifold, Motion, Placed, Point, Scratch, contact, relative};
 
 /// The most triangles and colliders that one part is tried against.
 const MOST_NEAR: usize = 16_384;
@@ -71,7 +71,7 @@ impl Face {
 pub(crate) struct LevelContacts {
     faces: Vec<Face>,
     planes: Vec<Plane>,
-    points: Vec<Point>,
+    scratch: Scratch,
 }
 
 impl LevelContacts {
@@ -88,7 +88,7 @@ impl LevelContacts {
         // Most parts lie wholly on a flat surface, whose plane then stands for all that is in it or behind it.
         let (mut kept, mut holding) = (Vec::new(), Vec::new());
         for (group, &plane) in self.planes.iter().enumerate() {
-            feet_on(plane, part, motion, &mut self.points);
+            feet_on(plane, part, motion, &mut self.scratch.points);
             let is_covered = |point: Vec3| {
                 self.faces.iter().any(|face| face.group == group && face.covers(point))
             };
@@ -97,8 +97,8 @@ impl LevelContacts {
                     + motion.shift
                         * (point.gap / -plane.normal.dot(motion.shift).min(-1e-6)).clamp(0.0, 1.0)
             };
-            if self.points.iter().all(|point| is_covered(landing(point)))
-                && let Some(manifold) = Manifold::new(plane.normal, &mut self.points)
+            if self.scratch.points.iter().all(|point| is_covered(landing(point)))
+                && let Some(manifold) = Manifold::new(plane.normal, &mut self.scratch.points)
             {
                 kept.push(manifold);
                 holding.push(plane);
@@ -111,13 +111,13 @@ impl LevelContacts {
             .filter(|(other, _)| !holding.iter().any(|plane| plane.hides(other)));
         let mut found: Vec<_> = open
             .filter_map(|(other, face)| {
-                let manifold = contact(part, &other, motion)?;
+                let manifold = contact(part, &other, motion, &mut self.scratch)?;
                 match face.filter(|face| is_seam(&self.faces, face, &manifold)) {
                     None => Some((manifold, other)),
                     Some(face) => {
-                        feet_on(face.plane, part, motion, &mut self.points);
-                        self.points.retain(|point| point.gap > -FLUSH);
-                        Some((Manifold::new(face.plane.normal, &mut self.points)?, other))
+                        feet_on(face.plane, part, motion, &mut self.scratch.points);
+                        self.scratch.points.retain(|point| point.gap > -FLUSH);
+                        Some((Manifold::new(face.plane.normal, &mut self.scratch.points)?, other))
                     }
                 }
             })
@@ -126,9 +126,9 @@ impl LevelContacts {
         for (manifold, other) in found {
             let normal = manifold.normal;
             if let Some(like) = kept.iter_mut().find(|like| like.normal.dot(normal) > PARALLEL) {
-                self.points.clear();
-                self.points.extend(like.points.iter().chain(&manifold.points));
-                *like = Manifold::new(like.normal, &mut self.points).unwrap_or(manifold);
+                self.scratch.points.clear();
+                self.scratch.points.extend(like.points.iter().chain(&manifold.points));
+                *like = Manifold::new(like.normal, &mut self.scratch.points).unwrap_or(manifold);
             } else if kept.len() < MOST_KEPT && !holding.iter().any(|plane| plane.hides(&other)) {
                 let plane = Plane { normal, offset: other.reach(normal) };
                 // A part that hangs down past the plane can still meet what is behind it.
@@ -213,7 +213,8 @@ fn feet_on(plane: Plane, part: &Placed, motion: Motion, points: &mut Vec<Point>)
 /// Whether a contact is with an edge of `face` past which the surface carries on, no lower than it.
 fn is_seam(faces: &[Face], face: &Face, manifold: &Manifold) -> bool {
     let Manifold { normal, met, .. } = *manifold;
-    if normal.dot(face.plane.normal) > PARALLEL {
+    // A flat bottom that lies across a low ridge does rest on it.
+    if normal.dot(face.plane.normal) > if manifold.gap() < FLUSH { 0.98 } else { PARALLEL } {
         return false;
     }
     let past = met - face.plane.normal * face.plane.height(met)
@@ -224,5 +225,5 @@ fn is_seam(faces: &[Face], face: &Face, manifold: &Manifold) -> bool {
             && next.plane.height(past) > -10.0 * FLUSH
             && next.covers(past)
     };
-    faces.iter().any(|next| !std::ptr::eq(next, face) && carries_on(next))
+    faces.iter().any(carries_on)
 }

@@ -4,10 +4,10 @@ use arrayvec::ArrayVec;
 use foretick::glam::{DVec3, Vec3};
 use foretick::movement::internal::{Form, Hull};
 use foretick::movement::{self, Shape};
-use rapier3d::math::Pose;
-use rapier3d::parry::query::details::{contact_manifold_pfm_pfm, contact_support_map_support_map};
-use rapier3d::parry::query::{ContactManifold, DefaultQueryDispatcher, PersistentQueryDispatcher};
-use rapier3d::parry::shape::{self as parry, PolygonalFeatureMap, SupportMap};
+use parry3d::math::Pose;
+use parry3d::query::details::{contact_manifold_pfm_pfm, contact_support_map_support_map};
+use parry3d::query::{ContactManifold, DefaultQueryDispatcher, PersistentQueryDispatcher};
+use parry3d::shape::{self as parry, PolygonalFeatureMap, SupportMap};
 
 /// Things this close count as touching, in metres.
 pub(crate) const MARGIN: f32 = 0.02;
@@ -20,7 +20,7 @@ const ADVANCES: usize = 6;
 
 /// A pose relative to `origin`, where `f32` is precise.
 pub(crate) fn relative(pose: &movement::Pose, origin: DVec3) -> Pose {
-    Pose::from_parts((pose.position - origin).as_vec3(), pose.turn().as_quat())
+    Pose::from_parts((pose.position - origin).as_vec3(), crate::state::unit(pose.rotation))
 }
 
 /// A convex shape, as parry takes it.
@@ -188,30 +188,21 @@ impl Manifold {
         points.sort_by(|a, b| a.gap.total_cmp(&b.gap));
         let first = *points.first()?;
         let flat = |point: &Point| (point.at - first.at).reject_from_normalized(normal);
-        // A point that is still far off counts for less, so that those that bear the weight stay.
-        let farthest = |measure: &dyn Fn(Vec3) -> f32| {
-            let worth =
-                |point: &Point| measure(flat(point)) / (1.0 + (point.gap - first.gap) / MARGIN);
-            points
-                .iter()
-                .fold((1e-6, None), |best, point| {
-                    if worth(point) > best.0 { (worth(point), Some(*point)) } else { best }
-                })
-                .1
-        };
-        let second = farthest(&Vec3::length_squared);
-        let across = second.map_or(Vec3::ZERO, |second| normal.cross(flat(&second)));
-        let [third, fourth] = [1.0, -1.0].map(|side| farthest(&|point| side * across.dot(point)));
-        let mut kept: ArrayVec<_, 4> =
-            [Some(first), second, third, fourth].into_iter().flatten().collect();
-        // If the first two are a side, the others lie on one side of it.
-        if let (Some(second), Some(apex), 3) = (second, third.or(fourth), kept.len()) {
-            let (a, b) = (flat(&second), flat(&apex));
-            let turn = a.cross(b).dot(normal).signum();
-            let outside = |point: Vec3| {
-                (turn * normal.dot((point - a).cross(b - a))).max(turn * normal.dot(b.cross(point)))
-            };
-            kept.extend(farthest(&outside));
+        let mut kept = ArrayVec::new();
+        kept.push(first);
+        let mut keep =
+            |found: Option<Point>| found.inspect(|&point| kept.push(point)).as_ref().map(flat);
+        if let Some(a) = keep(farthest(points, |point| flat(point).length_squared())) {
+            let across = normal.cross(a);
+            let sides = [1.0, -1.0]
+                .map(|side| keep(farthest(points, |point| side * across.dot(point.at - first.at))));
+            // If the first two are a side, the others lie on one side of it.
+            if let [Some(b), None] | [None, Some(b)] = sides {
+                let up = normal * across.dot(b).signum();
+                keep(farthest(points, |point| {
+                    up.dot((flat(point) - a).cross(b - a)).max(up.dot(b.cross(flat(point))))
+                }));
+            }
         }
         Some(Self { normal, points: kept, part: 0, met: first.at - normal * first.gap })
     }
@@ -219,6 +210,16 @@ impl Manifold {
     pub fn gap(&self) -> f32 {
         self.points[0].gap
     }
+}
+
+/// The point that measures most, of points in the order of their gaps. One that is still far off counts for
+/// less, so that those that bear the weight stay.
+#[inline]
+fn farthest(points: &[Point], measure: impl Fn(&Point) -> f32) -> Option<Point> {
+    let worths = points
+        .iter()
+        .map(|point| (measure(point) / (MARGIN + point.gap - points[0].gap), Some(*point)));
+    worths.fold((1e-4, None), |best, next| if next.0 > best.0 { next } else { best }).1
 }
 
 /// How a body moves in this tick, relative to something else.
@@ -236,27 +237,44 @@ impl Motion {
     }
 }
 
+/// Memory that is kept from one contact to the next. Nothing in it is read again.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub points: Vec<Point>,
+    found: ContactManifold<(), ()>,
+}
+
 /// The contact of `body` with `other`. One that is still ahead is taken as it will be when they meet:
 /// the plane between them now could stop a body that would pass by.
-pub(crate) fn contact(body: &Placed, other: &Placed, motion: Motion) -> Option<Manifold> {
-    let (mut time, mut points) = (0.0, Vec::new());
+pub(crate) fn contact(
+    body: &Placed,
+    other: &Placed,
+    motion: Motion,
+    Scratch { points, found }: &mut Scratch,
+) -> Option<Manifold> {
+    let mut time = 0.0;
     for advances_left in (0..ADVANCES).rev() {
         let moved = Placed { pose: body.pose.append_translation(motion.shift * time), ..*body };
         let normal = between(
             &moved,
             other,
             motion.margin + motion.shift.length() * (1.0 - time),
-            &mut points,
+            points, found,
         )?;
         let (gap, closing) =
             (-moved.reach(-normal) - other.reach(normal), -normal.dot(motion.shift));
         if gap > motion.margin + closing.max(0.0) * (1.0 - time) {
             return None;
         } else if gap <= MARGIN || gap > closing * (1.0 - time) || advances_left == 0 {
-            let met = points.iter().min_by(|a, b| a.gap.total_cmp(&b.gap)).map(|point| point.at - normal * point.gap)?;
-            points.iter_mut().for_each(|point| *point = Point::new(point.at - motion.shift * time, point.gap + closing * time));
+            let met = points
+                .iter()
+                .min_by(|a, b| a.gap.total_cmp(&b.gap))
+                .map(|point| point.at - normal * point.gap)?;
+            points.iter_mut().for_each(|point| {
+                *point = Point::new(point.at - motion.shift * time, point.gap + closing * time)
+            });
             points.retain(|point| point.gap <= motion.reach(normal));
-            return Some(Manifold { met, ..Manifold::new(normal, &mut points)? });
+            return Some(Manifold { met, ..Manifold::new(normal, points)? });
         }
         time += (gap - MARGIN / 2.0) / closing;
     }
@@ -264,18 +282,27 @@ pub(crate) fn contact(body: &Placed, other: &Placed, motion: Motion) -> Option<M
 }
 
 /// Fills `points`, and returns the normal toward `body`, unless they are over `within` apart.
-fn between(body: &Placed, other: &Placed, within: f32, points: &mut Vec<Point>) -> Option<Vec3> {
-    let (offset, mut found) = (body.pose.inv_mul(&other.pose), ContactManifold::<(), ()>::new());
+fn between(
+    body: &Placed,
+    other: &Placed,
+    within: f32,
+    points: &mut Vec<Point>,
+    found: &mut ContactManifold<(), ()>,
+) -> Option<Vec3> {
+    let offset = body.pose.inv_mul(&other.pose);
+    // parry would start from what it last found.
+    found.points.clear();
+    (found.local_n1, found.local_n2) = (Vec3::ZERO, Vec3::ZERO);
     points.clear();
     match (
         body.convex.shape().zip(other.convex.shape()),
         body.convex.features().zip(other.convex.features()),
     ) {
         (Some((a, b)), _) => DefaultQueryDispatcher
-            .contact_manifold_convex_convex(&offset, a, b, None, None, within, &mut found)
+            .contact_manifold_convex_convex(&offset, a, b, None, None, within, found)
             .ok()?,
         (_, Some((a, b))) => {
-            contact_manifold_pfm_pfm(&offset, a.0, a.1, None, b.0, b.1, None, within, &mut found)
+            contact_manifold_pfm_pfm(&offset, a.0, a.1, None, b.0, b.1, None, within, found)
         }
         // A ball and a hull. The ball's centre alone gives an exact answer.
         _ => {

@@ -5,6 +5,7 @@
 //! everything that moves.
 
 use foretick::glam::Vec3;
+use foretick::movement::Pose;
 
 use crate::broad_phase::Other;
 use crate::state::ASLEEP;
@@ -75,7 +76,7 @@ impl Tick<'_, '_> {
     }
 
     /// Counts each body's slow ticks, and puts the island to sleep once all have had enough.
-    pub fn settle(&mut self, island: &Island) {
+    pub fn settle(&mut self, island: &Island, before: &[Pose]) {
         let enough = ((PATIENCE / self.dt) as u8).clamp(1, ASLEEP - 1);
         let mut supports: Vec<_> = island.bodies.iter().map(|&body| self.bodies[body].id).collect();
         let mut is_restless =
@@ -98,9 +99,11 @@ impl Tick<'_, '_> {
             }
         }
         for &index in &island.bodies {
-            let body = &mut self.bodies[index];
-            let speed = body.state.velocity.length()
-                + body.state.angular().length() * body.kind.shape.bounding_radius();
+            let (body, before) = (&mut self.bodies[index], before[self.places[index].map_or(0, |place| place as usize)]);
+            // In a pile, the solver can leave a body with a little speed that never takes it anywhere.
+            let (radius, turned) = (body.kind.shape.bounding_radius(), (body.state.rotation * before.rotation.conjugate()).xyz());
+            let moved = body.state.position.distance(before.position) as f32 + 2.0 * turned.length() * radius;
+            let speed = (moved / self.dt).max((body.state.velocity.length() + body.state.angular().length() * radius) / 4.0);
             let is_driven =
                 body.force != Vec3::ZERO || body.torque != Vec3::ZERO || body.drive.throttle != 0.0;
             // One that has just been woken may be about to fall.

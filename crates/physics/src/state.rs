@@ -1,7 +1,7 @@
 //! All that a rigid body carries from one tick to the next.
 
 use foretick::Replicate;
-use foretick::glam::{DVec3, Quat, Vec3};
+use foretick::glam::{DVec3, Quat, Vec3, Vec4};
 use foretick::movement::Pose;
 
 /// What `rest` is while a body sleeps.
@@ -64,11 +64,16 @@ impl RigidState {
 
     /// Its rotation at unit length.
     pub(crate) fn turn(&self) -> Quat {
-        self.pose().turn().as_quat()
+        unit(self.rotation)
     }
 
     /// Its spin in radians a second.
     pub(crate) fn angular(&self) -> Vec3 {
         self.spin * 1f32.to_radians()
     }
+}
+
+/// A rotation at unit length, which a snapped one is not.
+pub(crate) fn unit(rotation: Quat) -> Quat {
+    Vec4::from(rotation).try_normalize().map_or(Quat::IDENTITY, Quat::from_vec4)
 }

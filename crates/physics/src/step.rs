@@ -8,7 +8,7 @@ use foretick::movement::{Level, Pose, SettingError, ShapeError, Surroundings};
 use foretick::{Ray, Replicate};
 
 use crate::broad_phase::{MOST_PAIRS, Obstacle, Other, Outline, Pair};
-use crate::manifold::Convex;
+use crate::manifold::Scratch;
 use crate::{Body, Character, Joint};
 
 /// The most bodies, and the most joints, in one step.
@@ -135,6 +135,7 @@ pub(crate) struct Tick<'s, 'a> {
     island_places: Vec<usize>,
     pub pairs: Vec<Pair>,
     pub pairs_left: usize,
+    pub scratch: Scratch,
     /// Each vehicle with what its wheels are on.
     pub wheel_links: Vec<(usize, Other)>,
 }
@@ -195,6 +196,7 @@ impl<'s, 'a> Tick<'s, 'a> {
             island_places,
             pairs,
             pairs_left,
+            scratch: Scratch::default(),
             wheel_links,
         };
 
@@ -363,7 +365,7 @@ impl<'s, 'a> Tick<'s, 'a> {
         islands
     }
 
-    /// All that follows the solver: rolling resistance, damping, the report, sleep, and the wire's grid.
+    /// All that follows the solver: damping, the report, sleep, and the wire's grid.
     fn finish(&mut self, island: &Island, before: &[Pose], collisions: &mut Vec<Collision>) {
         let start =
             |tick: &Self, body: usize| before[tick.places[body].map_or(0, |place| place as usize)];
@@ -403,7 +405,6 @@ impl<'s, 'a> Tick<'s, 'a> {
                     speed,
                     impulse,
                 });
-                self.resist_rolling(body, part, other, impulse);
             }
         }
         for &body in &island.bodies {
@@ -414,45 +415,11 @@ impl<'s, 'a> Tick<'s, 'a> {
             (state.velocity, state.spin) =
                 (state.velocity * left(kind.damping), state.spin * left(kind.spin_damping));
         }
-        self.settle(island);
+        self.settle(island, before);
         island
             .bodies
             .iter()
             .for_each(|&body| self.bodies[body].state = self.bodies[body].state.snapped());
-    }
-
-    /// Slows the turning of a round part against what it presses on.
-    fn resist_rolling(&mut self, body: usize, part: usize, other: Other, impulse: f32) {
-        let lever = |body: &Body, part: usize| {
-            body.kind.rolling_resistance
-                * Convex::new(&body.kind.shape.parts()[part].0).rolling_radius()
-        };
-        let (theirs, their_lever) = match other {
-            Other::Level => (Vec3::ZERO, 0.0),
-            Other::Obstacle(obstacle) => (self.obstacles[obstacle].angular, 0.0),
-            Other::Body(other) => {
-                (self.bodies[other].state.angular(), lever(&self.bodies[other], 0))
-            }
-        };
-        let most = lever(&self.bodies[body], part).max(their_lever) * impulse;
-        let Some((axis, rate)) =
-            Some((self.bodies[body].state.angular() - theirs).normalize_and_length())
-                .filter(|&(_, rate)| most > 0.0 && rate > 0.0)
-        else {
-            return;
-        };
-        let other = if let Other::Body(other) = other { Some(other) } else { None };
-        let give: f32 = [Some(body), other]
-            .into_iter()
-            .flatten()
-            .map(|body| axis.dot(self.bodies[body].spin_from(axis)))
-            .sum();
-        for (body, side) in
-            [Some((body, -1.0)), other.map(|other| (other, 1.0))].into_iter().flatten()
-        {
-            let change = self.bodies[body].spin_from(axis * (side * most.min(rate / give)));
-            self.bodies[body].state.spin += change / 1f32.to_radians();
-        }
     }
 
     /// Stops a body whose centre has crossed the level or a solid: one that was too fast for its contacts, or

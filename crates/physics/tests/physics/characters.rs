@@ -14,7 +14,9 @@ fn feet(yard: &Yard) -> DVec3 {
 
 #[test]
 fn a_character_pushes_what_is_light_and_is_blocked_by_what_is_heavy() {
-    let hull: Vec<_> = (0..8).map(|bits| Vec3::from_array([1, 2, 4].map(|bit| if bits & bit == 0 { -0.5 } else { 0.5 }))).collect();
+    let hull: Vec<_> = (0..8)
+        .map(|bits| Vec3::from_array([1, 2, 4].map(|bit| if bits & bit == 0 { -0.5 } else { 0.5 })))
+        .collect();
     for rate in RATES {
         for shape in [cuboid(1.0, 1.0, 1.0).into(), Compound::hull(&hull).unwrap()] {
             let pushed = [10.0, 100.0, 20_000.0].map(|mass| {
@@ -23,10 +25,18 @@ fn a_character_pushes_what_is_light_and_is_blocked_by_what_is_heavy() {
                 yard.run_until_asleep(2.0);
                 yard.walker = Some((PlayerState::default(), forward()));
                 assert!(yard.run(2.0).iter().all(|state| state.velocity.length() < 6.0));
-                assert!(feet(&yard).z > yard.state(0).position.z + 0.85, "{mass}: {} {:?}", feet(&yard), yard.state(0));
+                assert!(
+                    feet(&yard).z > yard.state(0).position.z + 0.85,
+                    "{mass}: {} {:?}",
+                    feet(&yard),
+                    yard.state(0)
+                );
                 -2.0 - yard.state(0).position.z
             });
-            assert!(pushed[0] > 5.0 && pushed[0] > pushed[1] && pushed[1] > 1.0 && pushed[2] < 0.01, "{pushed:?}");
+            assert!(
+                pushed[0] > 5.0 && pushed[0] > pushed[1] && pushed[1] > 1.0 && pushed[2] < 0.01,
+                "{pushed:?}"
+            );
         }
     }
 }
@@ -35,14 +45,25 @@ fn a_character_pushes_what_is_light_and_is_blocked_by_what_is_heavy() {
 fn a_character_stands_on_a_crate_that_then_sleeps_and_rides_one_that_slides() {
     for rate in RATES {
         let mut yard = Yard::new(&floor(), rate);
-        let table = [(cuboid(2.0, 0.2, 2.0), Pose::at(DVec3::Y * 0.4)), (cuboid(1.5, 0.8, 1.5), Pose::at(DVec3::Y * -0.1))];
-        yard.add(changed!(RigidBody::new(Compound::new(table).unwrap(), 200.0), friction = 0.05), [0.0, 0.5, 0.0]);
+        let table = [
+            (cuboid(2.0, 0.2, 2.0), Pose::at(DVec3::Y * 0.4)),
+            (cuboid(1.5, 0.8, 1.5), Pose::at(DVec3::Y * -0.1)),
+        ];
+        yard.add(
+            changed!(RigidBody::new(Compound::new(table).unwrap(), 200.0), friction = 0.05),
+            [0.0, 0.5, 0.0],
+        );
         yard.walker = Some((PlayerState::at(dvec3(0.3, 1.2, 0.0)), PlayerInput::default()));
         yard.run(1.0);
         yard.run_until_asleep(2.0);
         yard.bodies[0].1.velocity = Vec3::X * 4.0;
         yard.run(2.0);
-        assert!(yard.state(0).position.x > 4.0 && feet(&yard).distance(yard.state(0).position + dvec3(0.3, 0.52, 0.0)) < 0.02, "{}", feet(&yard));
+        assert!(
+            yard.state(0).position.x > 4.0
+                && feet(&yard).distance(yard.state(0).position + dvec3(0.3, 0.52, 0.0)) < 0.02,
+            "{}",
+            feet(&yard)
+        );
     }
 }
 
@@ -50,12 +71,21 @@ fn a_character_stands_on_a_crate_that_then_sleeps_and_rides_one_that_slides() {
 fn a_seesaw_tips_as_a_character_walks_over_it() {
     for rate in RATES {
         let mut yard = Yard::new(&floor(), rate);
-        yard.add(RigidBody::new(cuboid(1.5, 0.1, 6.0), 60.0), [0.0, 0.5, -4.0]).rotation = Quat::from_rotation_x(0.15);
-        yard.joints.push(Joint::to_world(0, Vec3::ZERO, dvec3(0.0, 0.5, -4.0)).hinge(Vec3::X).motor(0.0, 20.0));
+        yard.add(RigidBody::new(cuboid(1.5, 0.1, 6.0), 60.0), [0.0, 0.5, -4.0]).rotation =
+            Quat::from_rotation_x(0.15);
+        yard.joints.push(
+            Joint::to_world(0, Vec3::ZERO, dvec3(0.0, 0.5, -4.0)).hinge(Vec3::X).motor(0.0, 20.0),
+        );
         yard.run_until_asleep(3.0);
-        yard.walker = Some((PlayerState::default(), PlayerInput { movement: Vec2::Y * 0.3, ..forward() }));
+        yard.walker =
+            Some((PlayerState::default(), PlayerInput { movement: Vec2::Y * 0.3, ..forward() }));
         yard.run(6.0);
-        assert!(feet(&yard).z < -8.0 && (yard.state(0).rotation * Vec3::NEG_Z).y < -0.1, "{} {:?}", feet(&yard), yard.state(0));
+        assert!(
+            feet(&yard).z < -8.0 && (yard.state(0).rotation * Vec3::NEG_Z).y < -0.1,
+            "{} {:?}",
+            feet(&yard),
+            yard.state(0)
+        );
     }
 }
 
@@ -64,6 +94,8 @@ fn a_ball_bounces_off_a_character() {
     let mut yard = Yard::new(&floor(), 60);
     yard.add(changed!(ball(0.2), bounce = 0.8), [0.0, 1.2, -3.0]).velocity = Vec3::Z * 20.0;
     yard.walker = Some(Default::default());
-    assert!((0..20).flat_map(|_| yard.tick()).any(|hit| hit.other == Some(9000) && hit.speed > 19.0));
+    assert!(
+        (0..20).flat_map(|_| yard.tick()).any(|hit| hit.other == Some(9000) && hit.speed > 19.0)
+    );
     assert!(yard.state(0).velocity.z < -10.0 && feet(&yard).length() < 0.05);
 }

@@ -12,9 +12,15 @@ fn what_is_out_of_range_is_named_and_nothing_moves() {
         (|yard| yard.bodies[1].0.friction = f32::NAN, "friction is NaN"),
         (|yard| yard.bodies[1].0.shape = Shape::Sphere { radius: -1.0 }.into(), "radius is -1"),
         (|yard| yard.bodies[1].0.wheels = vec![Wheel::default(); 17], "number of wheels"),
-        (|yard| yard.bodies[1].1.position.x = f64::NAN, "1: a shape has a point or a pose that is not a number"),
+        (
+            |yard| yard.bodies[1].1.position.x = f64::NAN,
+            "1: a shape has a point or a pose that is not a number",
+        ),
         (|yard| yard.bodies[1].1.spin.x = f32::INFINITY, "1: the size of its velocities"),
-        (|yard| yard.joints.push(Joint::to_world(0, Vec3::ZERO, DVec3::ZERO).hinge(Vec3::ZERO)), "joint 0: the length of its axis"),
+        (
+            |yard| yard.joints.push(Joint::to_world(0, Vec3::ZERO, DVec3::ZERO).hinge(Vec3::ZERO)),
+            "joint 0: the length of its axis",
+        ),
         (|yard| yard.bodies.resize(MAX_AWAKE + 1, yard.bodies[0].clone()), "4097 bodies are awake"),
         (|yard| yard.bodies.resize(MAX_BODIES + 1, yard.bodies[0].clone()), "not 65537"),
     ];
@@ -27,7 +33,8 @@ fn what_is_out_of_range_is_named_and_nothing_moves() {
     }
     let (kind, level) = (ball(1.0), Level::new(&Mesh::default()).unwrap());
     let on_one_spot = |ids: Vec<u32>| {
-        let mut bodies: Vec<_> = ids.into_iter().map(|id| Body::new(id, &kind, RigidState::default())).collect();
+        let mut bodies: Vec<_> =
+            ids.into_iter().map(|id| Body::new(id, &kind, RigidState::default())).collect();
         let error = step(&mut bodies, &mut [], &[], &Surroundings::new(&level), 0.01).unwrap_err();
         assert!(bodies.iter().all(|body| body.state == RigidState::default()));
         error
@@ -42,23 +49,58 @@ fn any_numbers_from_a_server_give_an_error_or_a_finite_state() {
     for seed in 0..1500 {
         let (mut rng, mut yard) = (Rng::new(seed), Yard::new(&mesh, 60));
         let mut number = |usual: f32| {
-            let odd = [f32::NAN, f32::INFINITY, f32::MAX, 0.0, -1.0, 1e-30, 0.001, 0.006, 300.0, 1e5, 1e9];
+            let odd = [
+                f32::NAN,
+                f32::INFINITY,
+                f32::MAX,
+                0.0,
+                -1.0,
+                1e-30,
+                0.001,
+                0.006,
+                300.0,
+                1e5,
+                1e9,
+            ];
             if rng.chance(0.03) { odd[rng.below(odd.len())] } else { usual * rng.between(0.5, 1.0) }
         };
         for index in 0..4 {
-            let [size, position, velocity, spin, point] = [0.6, 1.0, 5.0, 500.0, 1.0].map(|usual| Vec3::from_array([usual; 3].map(&mut number)));
-            let simple = [Shape::Box { half_extents: size }, Shape::Cylinder { radius: size.x, height: size.y }, Shape::Capsule { radius: size.x / 2.0, height: size.y * 2.0 }];
-            let shape = simple.into_iter().map(Compound::from).chain(shapes()).nth((seed as usize + 2 * index) % 9).unwrap();
+            let [size, position, velocity, spin, point] = [0.6, 1.0, 5.0, 500.0, 1.0]
+                .map(|usual| Vec3::from_array([usual; 3].map(&mut number)));
+            let simple = [
+                Shape::Box { half_extents: size },
+                Shape::Cylinder { radius: size.x, height: size.y },
+                Shape::Capsule { radius: size.x / 2.0, height: size.y * 2.0 },
+            ];
+            let shape = simple
+                .into_iter()
+                .map(Compound::from)
+                .chain(shapes())
+                .nth((seed as usize + 2 * index) % 9)
+                .unwrap();
             let [mass, friction, bounce, gravity] = [20.0, 1.0, 1.0, 20.0].map(&mut number);
             let wheels = vec![changed!(Wheel::at(point), radius = number(1.0)); index % 2];
             let rotation = Quat::from_array([0.5; 4].map(&mut number));
-            let state = yard.add(changed!(RigidBody::new(shape, mass), friction, bounce, gravity, wheels), position.as_dvec3().into());
+            let state = yard.add(
+                changed!(RigidBody::new(shape, mass), friction, bounce, gravity, wheels),
+                position.as_dvec3().into(),
+            );
             *state = changed!(*state, velocity, spin, rotation);
-            yard.joints.extend((index == 3).then(|| Joint::between(seed as u32 % 5, point, 1, size).hinge(velocity).motor(number(90.0), number(9.0))));
+            yard.joints.extend((index == 3).then(|| {
+                Joint::between(seed as u32 % 5, point, 1, size)
+                    .hinge(velocity)
+                    .motor(number(90.0), number(9.0))
+            }));
         }
-        yard.walker = Some((PlayerState::at(DVec3::Y * f64::from(number(2.0))), PlayerInput::default()));
+        yard.walker =
+            Some((PlayerState::at(DVec3::Y * f64::from(number(2.0))), PlayerInput::default()));
         if (0..4).all(|_| yard.try_tick().is_ok()) {
-            assert!(yard.states().iter().all(|state| state.position.is_finite() && state.velocity.is_finite()), "seed {seed}");
+            assert!(
+                yard.states()
+                    .iter()
+                    .all(|state| state.position.is_finite() && state.velocity.is_finite()),
+                "seed {seed}"
+            );
             stepped += 1;
         }
     }

@@ -14,7 +14,11 @@ fn ten_untidy_crates_stand_for_a_minute_and_stop_exactly_within_two_seconds() {
         let asleep = yard.states();
         yard.run(60.0);
         assert_eq!(yard.states(), asleep);
-        let drift = start.iter().zip(&asleep).map(|(a, b)| a.position.distance(b.position)).fold(0.0, f64::max);
+        let drift = start
+            .iter()
+            .zip(&asleep)
+            .map(|(a, b)| a.position.distance(b.position))
+            .fold(0.0, f64::max);
         assert!(drift < 0.025, "seed {seed}: {drift}");
     }
 }
@@ -29,7 +33,11 @@ fn a_stack_that_is_kept_awake_stands_too() {
             yard.bodies[0].1.wake();
             yard.tick();
         }
-        assert!(yard.state(9).position.distance(start) < 0.025, "seed {seed}: {:.4}", yard.state(9).position - start);
+        assert!(
+            yard.state(9).position.distance(start) < 0.025,
+            "seed {seed}: {:.4}",
+            yard.state(9).position - start
+        );
     }
 }
 
@@ -37,7 +45,8 @@ fn a_stack_that_is_kept_awake_stands_too() {
 fn a_hundred_bodies_of_mixed_shapes_all_come_to_sleep() {
     let bowl = grid(32, 32.0, |x, z| (x.abs().max(z.abs()) - 4.0).max(0.0) * 2.0);
     for (seed, rate) in (0..6).zip(RATES.into_iter().cycle()) {
-        let mut yard = Yard::new(&if seed < 3 { grid(200, 200.0, |_, _| 0.0) } else { bowl.clone() }, rate);
+        let mut yard =
+            Yard::new(&if seed < 3 { grid(200, 200.0, |_, _| 0.0) } else { bowl.clone() }, rate);
         yard.scatter(&mut Rng::new(seed), DVec3::ZERO, 6.0);
         println!("{} s", yard.run_until_asleep(40.0));
         assert!(yard.states().iter().all(|state| state.position.y > 0.05));
@@ -59,7 +68,11 @@ fn a_sleeper_wakes_when_it_is_hit_or_its_support_goes() {
 
     for gone in [0, 4] {
         let kind = RigidBody::default();
-        let mut bodies: Vec<_> = (0..).zip(asleep.states()).filter(|&(id, _)| id != gone).map(|(id, state)| Body::new(id, &kind, state)).collect();
+        let mut bodies: Vec<_> = (0..)
+            .zip(asleep.states())
+            .filter(|&(id, _)| id != gone)
+            .map(|(id, state)| Body::new(id, &kind, state))
+            .collect();
         step(&mut bodies, &mut [], &[], &Surroundings::new(&asleep.level), 1.0 / 60.0).unwrap();
         assert!(bodies[gone as usize..].iter().all(|body| body.state.velocity.y < -0.1), "{gone}");
 
@@ -73,7 +86,12 @@ fn a_sleeper_wakes_when_it_is_hit_or_its_support_goes() {
 #[test]
 fn a_body_rides_a_platform_sleeps_on_it_once_it_stops_and_falls_when_it_goes() {
     for rate in RATES {
-        let platform = changed!(Platform::default(), waypoints = vec![DVec3::Y, dvec3(6.0, 4.0, 0.0)], period = 6.0, turns = 1);
+        let platform = changed!(
+            Platform::default(),
+            waypoints = vec![DVec3::Y, dvec3(6.0, 4.0, 0.0)],
+            period = 6.0,
+            turns = 1
+        );
         let (mut yard, dt) = (Yard::new(&Mesh::default(), rate), 1.0 / rate as f32);
         let mut state = platform.state_at(0, dt);
         yard.add(RigidBody::default(), [0.0, 1.7, 0.0]);
@@ -83,7 +101,11 @@ fn a_body_rides_a_platform_sleeps_on_it_once_it_stops_and_falls_when_it_goes() {
                 state = if moves { platform.step(&state, dt) } else { state };
                 yard.solids = vec![platform.solid(500, &before, &state)];
                 yard.tick();
-                assert!(yard.state(0).position.distance(state.position + DVec3::Y * 0.7) < 0.03, "{:?} {state:?}", yard.state(0));
+                assert!(
+                    yard.state(0).position.distance(state.position + DVec3::Y * 0.7) < 0.03,
+                    "{:?} {state:?}",
+                    yard.state(0)
+                );
             }
             assert_eq!(yard.is_asleep(), !moves);
         }
@@ -100,12 +122,17 @@ fn an_outsider_holds_up_its_part_of_a_stack_and_is_left_as_it_is() {
     yard.stack(&mut Rng::new(2));
     yard.run_until_asleep(2.0);
     let kind = RigidBody::default();
-    let body = |(id, state)| if id < 5 { Body::outsider(id, &kind, state) } else { Body::new(id, &kind, state) };
+    let body = |(id, state)| {
+        if id < 5 { Body::outsider(id, &kind, state) } else { Body::new(id, &kind, state) }
+    };
     let mut bodies: Vec<_> = (0..).zip(yard.states()).map(body).collect();
     bodies[9].state.wake();
     for _ in 0..120 {
         step(&mut bodies, &mut [], &[], &Surroundings::new(&yard.level), 1.0 / 60.0).unwrap();
     }
     assert!(bodies[..5].iter().map(|body| body.state).eq(yard.states().into_iter().take(5)));
-    assert!(bodies[9].state.is_asleep() && bodies[9].state.position.distance(yard.state(9).position) < 0.02);
+    assert!(
+        bodies[9].state.is_asleep()
+            && bodies[9].state.position.distance(yard.state(9).position) < 0.02
+    );
 }

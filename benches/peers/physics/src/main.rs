@@ -4,9 +4,9 @@
 #![allow(dead_code, clippy::disallowed_methods)]
 
 #[macro_use]
-#[path = "../../pinned-hash/src/changed.rs"]
+#[path = "../../../../crates/pinned-hash/src/changed.rs"]
 mod changed;
-#[path = "../tests/physics/yard.rs"]
+#[path = "../../../../crates/physics/tests/physics/yard.rs"]
 mod yard;
 
 use cpu_time::ThreadTime;
