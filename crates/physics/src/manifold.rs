@@ -259,7 +259,8 @@ pub(crate) fn contact(
             &moved,
             other,
             motion.margin + motion.shift.length() * (1.0 - time),
-            points, found,
+            points,
+            found,
         )?;
         let (gap, closing) =
             (-moved.reach(-normal) - other.reach(normal), -normal.dot(motion.shift));

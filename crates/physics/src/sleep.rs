@@ -99,11 +99,19 @@ impl Tick<'_, '_> {
             }
         }
         for &index in &island.bodies {
-            let (body, before) = (&mut self.bodies[index], before[self.places[index].map_or(0, |place| place as usize)]);
+            let (body, before) = (
+                &mut self.bodies[index],
+                before[self.places[index].map_or(0, |place| place as usize)],
+            );
             // In a pile, the solver can leave a body with a little speed that never takes it anywhere.
-            let (radius, turned) = (body.kind.shape.bounding_radius(), (body.state.rotation * before.rotation.conjugate()).xyz());
-            let moved = body.state.position.distance(before.position) as f32 + 2.0 * turned.length() * radius;
-            let speed = (moved / self.dt).max((body.state.velocity.length() + body.state.angular().length() * radius) / 4.0);
+            let (radius, turned) = (
+                body.kind.shape.bounding_radius(),
+                (body.state.rotation * before.rotation.conjugate()).xyz(),
+            );
+            let moved = body.state.position.distance(before.position) as f32
+                + 2.0 * turned.length() * radius;
+            let speed = (moved / self.dt)
+                .max((body.state.velocity.length() + body.state.angular().length() * radius) / 4.0);
             let is_driven =
                 body.force != Vec3::ZERO || body.torque != Vec3::ZERO || body.drive.throttle != 0.0;
             // One that has just been woken may be about to fall.

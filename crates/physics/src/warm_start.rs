@@ -24,8 +24,8 @@ struct Support {
 }
 
 impl Tick<'_, '_> {
-    /// Sets each point's `load`, and returns how many bodies deep the deepest pile is.
-    pub fn guess_loads(&mut self, island: &Island) -> usize {
+    /// Sets each point's `load`, and returns the most times its own weight that a body has on it.
+    pub fn guess_loads(&mut self, island: &Island) -> f32 {
         let origin = self.bodies[island.bodies[0]].state.position;
         let centres: Vec<_> =
             island.bodies.iter().map(|&body| -self.bodies[body].arm(origin)).collect();
@@ -39,26 +39,24 @@ impl Tick<'_, '_> {
         };
 
         // Nothing bears on what is itself falling.
-        let mut depths = vec![0; centres.len()];
-        let depth_on = |depths: &[usize], support: &Support| {
-            support.lower.map_or(1, |lower| if depths[lower] > 0 { depths[lower] + 1 } else { 0 })
-        };
+        let mut is_held = vec![false; centres.len()];
+        let is_firm =
+            |is_held: &[bool], support: &Support| support.lower.is_none_or(|lower| is_held[lower]);
         for &body in &order {
-            depths[body] =
-                under(body).iter().map(|support| depth_on(&depths, support)).max().unwrap_or(0);
+            is_held[body] = under(body).iter().any(|support| is_firm(&is_held, support));
         }
         // Each body's load in N, and that times where it acts.
-        let weight = |at: usize| {
-            self.bodies[island.bodies[at]].kind.mass
-                * self.bodies[island.bodies[at]].kind.gravity.max(0.0)
-        };
-        let mut loads: Vec<_> =
-            (0..centres.len()).map(|at| (weight(at), centres[at].xz() * weight(at))).collect();
+        let kinds = island.bodies.iter().map(|&body| self.bodies[body].kind);
+        let weights: Vec<_> = kinds.map(|kind| kind.mass * kind.gravity.max(0.0)).collect();
+        let mut loads: Vec<_> = weights
+            .iter()
+            .zip(&centres)
+            .map(|(&weight, centre)| (weight, centre.xz() * weight))
+            .collect();
         for &body in order.iter().rev() {
             let (load, moment) = loads[body];
-            let firm = || {
-                under(body).iter().filter(|support| load > 0.0 && depth_on(&depths, support) > 0)
-            };
+            let firm =
+                || under(body).iter().filter(|support| load > 0.0 && is_firm(&is_held, support));
             // The pressure is taken to change evenly across the points, so as to balance the load.
             let count = firm().count() as f32;
             let middle = firm().map(|support| support.at).sum::<Vec2>() / count;
@@ -80,7 +78,7 @@ impl Tick<'_, '_> {
                 }
             }
         }
-        depths.into_iter().max().unwrap_or(0)
+        loads.iter().zip(weights).map(|(load, weight)| load.0 / weight - 1.0).fold(0.0, f32::max)
     }
 
     fn supports(&self, island: &Island, centres: &[Vec3]) -> Vec<Support> {

@@ -8,6 +8,8 @@ use crate::manifold::Manifold;
 
 /// The fastest that an overlap is pushed apart, in m/s.
 const MOST_PUSH: f32 = 3.0;
+/// An overlap of more than this many metres is pushed apart this many times as fast.
+const DEEP: (f32, f32) = (0.005, 12.0);
 /// Slower impacts do not bounce, so that a ball comes to rest. In m/s.
 const LEAST_BOUNCE: f32 = 1.0;
 
@@ -129,8 +131,11 @@ impl ContactConstraint {
         ]);
         // At rest, friction makes the force that was guessed an upright one.
         let load = manifold.points.iter().map(|point| point.load).sum::<f32>() * substep;
-        let is_held = load > 0.0 && pair[0].velocity.distance(pair[1].velocity) < 0.2 && manifold.points.len() > 2;
-        let held = if is_held { Vec2::new(first.0.y, second.0.y) * (load / normal.y) } else { Vec2::ZERO };
+        let is_held = load > 0.0
+            && pair[0].velocity.distance(pair[1].velocity) < 0.2
+            && manifold.points.len() > 2;
+        let held =
+            if is_held { Vec2::new(first.0.y, second.0.y) * (load / normal.y) } else { Vec2::ZERO };
         Self {
             ends,
             normal,
@@ -177,7 +182,7 @@ impl ContactConstraint {
             let (bias, softness) = if gap > 0.0 {
                 (gap * per_substep, Softness::RIGID)
             } else {
-                ((gap * softness.bias_rate).max(-MOST_PUSH), softness)
+                ((gap.min((gap + DEEP.0) * DEEP.1) * softness.bias_rate).max(-MOST_PUSH), softness)
             };
             let speed = parting + point.row.rate(a.angular, b.angular) + bias;
             let change = (-point.mass * softness.mass_scale * speed

@@ -68,10 +68,18 @@ impl JointConstraint {
     pub fn solve(&mut self, masses: &mut [Mass], softness: Softness, substep: f32) {
         let [a, b] = self.both(masses);
         let arms = [a.turn * self.arms[0], b.turn * self.arms[1]];
-        let columns = |column: &dyn Fn(Vec3) -> Vec3| Mat3::from_cols(column(Vec3::X), column(Vec3::Y), column(Vec3::Z));
-        let spun = |first: Vec3, second: Vec3| (a.inverse_inertia * first).cross(arms[0]) + (b.inverse_inertia * second).cross(arms[1]);
-        let mass = inverse(columns(&|axis| axis * (a.inverse_mass + b.inverse_mass) + spun(arms[0].cross(axis), arms[1].cross(axis))));
-        let coupling = (self.joint.freedom != Freedom::Ball).then(|| columns(&|axis| spun(axis, axis)));
+        let columns = |column: &dyn Fn(Vec3) -> Vec3| {
+            Mat3::from_cols(column(Vec3::X), column(Vec3::Y), column(Vec3::Z))
+        };
+        let spun = |first: Vec3, second: Vec3| {
+            (a.inverse_inertia * first).cross(arms[0]) + (b.inverse_inertia * second).cross(arms[1])
+        };
+        let mass = inverse(columns(&|axis| {
+            axis * (a.inverse_mass + b.inverse_mass)
+                + spun(arms[0].cross(axis), arms[1].cross(axis))
+        }));
+        let coupling =
+            (self.joint.freedom != Freedom::Ball).then(|| columns(&|axis| spun(axis, axis)));
 
         let error = self.apart + a.shift - b.shift + arms[0] - arms[1];
         let speed = a.velocity + a.angular.cross(arms[0]) - b.velocity - b.angular.cross(arms[1]);
@@ -83,8 +91,15 @@ impl JointConstraint {
         push(a, b, hold, Vec3::ZERO);
         if let Some(coupling) = coupling {
             // The turning is solved about the joint's point, with the push that keeps that still.
-            let give = a.inverse_inertia + b.inverse_inertia - coupling.transpose() * mass * coupling;
-            let turn = self.solve_turning([a.turn, b.turn], a.angular - b.angular, give, softness, substep);
+            let give =
+                a.inverse_inertia + b.inverse_inertia - coupling.transpose() * mass * coupling;
+            let turn = self.solve_turning(
+                [a.turn, b.turn],
+                a.angular - b.angular,
+                give,
+                softness,
+                substep,
+            );
             push(a, b, -(mass * (coupling * turn)), turn);
             hold -= mass * (coupling * turn);
         }
@@ -92,35 +107,64 @@ impl JointConstraint {
     }
 
     /// Returns the angular impulse to add. `give` is the spin that a unit one gives.
-    fn solve_turning(&mut self, turns: [Quat; 2], spin: Vec3, give: Mat3, softness: Softness, substep: f32) -> Vec3 {
+    fn solve_turning(
+        &mut self,
+        turns: [Quat; 2],
+        spin: Vec3,
+        give: Mat3,
+        softness: Softness,
+        substep: f32,
+    ) -> Vec3 {
         let (ours, theirs) = (turns[0] * self.frames[0], turns[1] * self.frames[1]);
         let (axis, relative) = (theirs * Vec3::X, theirs.conjugate() * ours);
         let relative = if relative.w < 0.0 { -relative } else { relative };
         if self.joint.freedom == Freedom::None {
-            let change = soft(inverse(give), spin, theirs * relative.xyz() * 2.0, self.lock, softness);
+            let change =
+                soft(inverse(give), spin, theirs * relative.xyz() * 2.0, self.lock, softness);
             self.lock += change;
             return change;
         }
         let angle = 2.0 * libm::atan2f(relative.x, relative.w);
-        let about = axis * self.solve_hinge(angle, axis.dot(spin), axis.dot(give * axis), softness, substep);
+        let about = axis
+            * self.solve_hinge(angle, axis.dot(spin), axis.dot(give * axis), softness, substep);
         let across = Mat3::IDENTITY - outer(axis);
-        let mass = across * inverse(across * give * across + outer(axis) * axis.dot(give * axis)) * across;
+        let mass =
+            across * inverse(across * give * across + outer(axis) * axis.dot(give * axis)) * across;
         // The hinge has turned since the last impulse, of which nothing may be left about it.
-        let lock = across * (self.lock + soft(mass, spin + give * about, axis.cross(ours * Vec3::X), self.lock, softness));
+        let lock = across
+            * (self.lock
+                + soft(mass, spin + give * about, axis.cross(ours * Vec3::X), self.lock, softness));
         about + lock - std::mem::replace(&mut self.lock, lock)
     }
 
     /// Returns the impulse to add about a hinge that is at `angle` and turns at `rate`.
-    fn solve_hinge(&mut self, angle: f32, rate: f32, give: f32, softness: Softness, substep: f32) -> f32 {
+    fn solve_hinge(
+        &mut self,
+        angle: f32,
+        rate: f32,
+        give: f32,
+        softness: Softness,
+        substep: f32,
+    ) -> f32 {
         let (mass, mut added) = (if give > 0.0 { give.recip() } else { 0.0 }, 0.0);
         if let Some([speed, torque]) = self.joint.motor {
-            let impulse = (self.about[2] + mass * (speed.to_radians() - rate)).min(torque * substep).max(-torque * substep);
+            let impulse = (self.about[2] + mass * (speed.to_radians() - rate))
+                .min(torque * substep)
+                .max(-torque * substep);
             added += impulse - std::mem::replace(&mut self.about[2], impulse);
         }
-        for ((limit, side), held) in self.joint.limits.into_iter().flatten().zip([1.0, -1.0]).zip(&mut self.about) {
+        for ((limit, side), held) in
+            self.joint.limits.into_iter().flatten().zip([1.0, -1.0]).zip(&mut self.about)
+        {
             let room = side * (angle - limit.to_radians());
-            let (bias, softness) = if room > 0.0 { (room / substep, Softness::RIGID) } else { ((room * softness.bias_rate).max(-MOST_PULL), softness) };
-            let impulse = (*held * (1.0 - softness.impulse_scale) - mass * softness.mass_scale * (side * (rate + added * give) + bias)).max(0.0);
+            let (bias, softness) = if room > 0.0 {
+                (room / substep, Softness::RIGID)
+            } else {
+                ((room * softness.bias_rate).max(-MOST_PULL), softness)
+            };
+            let impulse = (*held * (1.0 - softness.impulse_scale)
+                - mass * softness.mass_scale * (side * (rate + added * give) + bias))
+                .max(0.0);
             added += side * (impulse - std::mem::replace(held, impulse));
         }
         added
@@ -130,15 +174,21 @@ impl JointConstraint {
 /// A first guess at each joint's load: the weight of all that hangs from it and from nothing else.
 pub(super) fn guess_loads(joints: &mut [JointConstraint], masses: &[Mass]) {
     // How many joints each end has left, their places folded together, and the weight that it hands on.
-    let mut ends: Vec<_> = masses.iter().map(|mass| (0, 0, mass.gain[0] / mass.inverse_mass)).collect();
-    for (index, end) in joints.iter().enumerate().flat_map(|(index, joint)| joint.ends.map(|end| (index, end))) {
+    let mut ends: Vec<_> =
+        masses.iter().map(|mass| (0, 0, mass.gain[0] / mass.inverse_mass)).collect();
+    for (index, end) in
+        joints.iter().enumerate().flat_map(|(index, joint)| joint.ends.map(|end| (index, end)))
+    {
         ends[end] = (ends[end].0 + 1, ends[end].1 ^ index, ends[end].2);
     }
     let mut hung = Vec::new();
     for mut end in 0..masses.len() {
-        while let (1, index, weight) = ends[end] && masses[end].inverse_mass > 0.0 {
+        while let (1, index, weight) = ends[end]
+            && masses[end].inverse_mass > 0.0
+        {
             let above = joints[index].ends[0] ^ joints[index].ends[1] ^ end;
-            (ends[end].0, ends[above]) = (0, (ends[above].0 - 1, ends[above].1 ^ index, ends[above].2 + weight));
+            (ends[end].0, ends[above]) =
+                (0, (ends[above].0 - 1, ends[above].1 ^ index, ends[above].2 + weight));
             hung.push((index, end, above, weight));
             end = above;
         }

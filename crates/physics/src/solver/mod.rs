@@ -16,8 +16,12 @@ use crate::broad_phase::Other;
 use crate::manifold::Convex;
 use crate::step::{Island, Tick};
 
-/// Substeps a second: for bodies that lie alone, for each further one in a pile, for each joint, and at most.
-const SUBSTEP_RATE: [f32; 4] = [240.0, 25.0, 160.0, 1440.0];
+/// Substeps a second, for bodies that lie alone and for each joint, and at most.
+const SUBSTEP_RATE: [f32; 3] = [240.0, 160.0, 1440.0];
+/// Further substeps in a tick for each time its own weight that a body has on it. The loads are guessed anew in each tick,
+/// and a pile takes sweeps, not time, to put the guess right.
+const SUBSTEPS_IN_A_PILE: f32 = 0.35;
+const MOST_SUBSTEPS: usize = 48;
 
 /// A body as the solver moves it. What cannot be pushed has no inverse mass.
 #[derive(Clone, Copy)]
@@ -125,11 +129,10 @@ fn inverse(matrix: Mat3) -> Mat3 {
 impl Tick<'_, '_> {
     /// Advances an island's bodies, and leaves each point's impulse in its `load`.
     pub fn solve(&mut self, island: &Island) {
-        let ([alone, further, per_joint, most], depth) =
-            (SUBSTEP_RATE, self.guess_loads(island).max(1));
-        let rate = (alone + further * (depth - 1) as f32 + per_joint * island.joints.len() as f32)
-            .min(most);
-        let substeps = ((rate * self.dt).round() as usize).clamp(1, 64);
+        let ([alone, per_joint, most], piled) = (SUBSTEP_RATE, self.guess_loads(island));
+        let rate = (alone + per_joint * island.joints.len() as f32).min(most);
+        let substeps = ((rate * self.dt + SUBSTEPS_IN_A_PILE * piled).round() as usize)
+            .clamp(2, MOST_SUBSTEPS);
         let substep = self.dt / substeps as f32;
 
         let mass = |&body: &usize| {
@@ -177,11 +180,12 @@ impl Tick<'_, '_> {
             ));
         }
         if !joints.is_empty() {
-joint::guess_loads(&mut joints, &masses);
-}
+            joint::guess_loads(&mut joints, &masses);
+        }
 
+        // With less damping, the push against a slight overlap rocks a tall stack until it falls.
         let (contact_softness, joint_softness) =
-            (Softness::new(4.0, 10.0, substep), Softness::new(2.0, 2.0, substep));
+            (Softness::new(4.0, 120.0, substep), Softness::new(4.0, 5.0, substep));
         for _ in 0..substeps {
             for mass in &mut masses {
                 (mass.velocity, mass.angular) =

@@ -136,3 +136,20 @@ fn an_outsider_holds_up_its_part_of_a_stack_and_is_left_as_it_is() {
             && bodies[9].state.position.distance(yard.state(9).position) < 0.02
     );
 }
+
+#[test]
+fn a_heavy_crate_rests_on_a_light_one_and_an_overlap_is_undone_without_a_kick() {
+    for rate in RATES {
+        let mut yard = Yard::new(&floor(), rate);
+        yard.add(changed!(RigidBody::default(), mass = 2.0), [0.0, 0.5, 0.0]);
+        yard.add(changed!(RigidBody::default(), mass = 200.0), [0.1, 1.5, 0.1]);
+        yard.add(RigidBody::default(), [5.0, 0.2, 0.0]);
+        for _ in 0..rate {
+            yard.tick();
+            assert!(yard.state(2).position.y < 0.51);
+        }
+        yard.run_until_asleep(1.0);
+        assert_near(yard.state(1).position.y, 1.5, 0.01);
+        assert_near(yard.state(2).position.y, 0.5, 0.01);
+    }
+}
