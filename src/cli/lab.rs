@@ -213,6 +213,16 @@ fn print(summary: &Summary) -> std::io::Result<()> {
     say(format_args!("  input delay     {:.1} ms", measured.input_delay_ms))?;
     say(format_args!("  view delay      {:.1} ms", measured.view_delay_ms))?;
     print_figures(&summary.clients)?;
+    for (name, spread, decimals, unit) in [
+        ("drawn error", summary.drawn_error_m, 3, "m"),
+        ("jump in a frame", summary.jump_m, 3, "m"),
+        ("rollback", summary.rollback_ticks, 0, "ticks"),
+    ] {
+        let [median, p95, max] = spread.measured();
+        say(format_args!(
+            "  {name:15} median {median:.decimals$}, 95 % within {p95:.decimals$}, at most {max:.decimals$} {unit}"
+        ))?;
+    }
     if *shots > 0 {
         say(format_args!(
             "  shots           {shots}, and the server agreed on {agreed_percent:.2} %"

@@ -19,6 +19,7 @@ pub fn packet(newest: Tick, acked: Tick, input: PackedInput) -> Vec<u8> {
     let ticks = (0..8).map(|age| newest - age);
     ticks.clone().for_each(|tick| log.insert(tick, input));
     let header = InputHeader {
+        wants_state: false,
         beat: newest.0 as u16,
         acks: Some(Acks { newest: acked, earlier: u32::MAX, held_ms: 0 }),
         edition: 0,

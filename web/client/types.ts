@@ -89,7 +89,8 @@ export type Cause = "lateInput" | "outside" | "desync";
 /** Something that has happened: Rust's `Notice`. More types may be added. */
 export type Notice<G extends GameTypes> =
   | { type: "event"; tick: number; event: G["Event"] }
-  | { type: "effect"; id: number; entity: number; effect: G["Effect"] }
+  /** `age` is the ticks by which it is late, if only a replay found it. */
+  | { type: "effect"; id: number; entity: number; effect: G["Effect"]; age: number }
   | { type: "cancelled"; id: number }
   | { type: "shared"; name: string; owner: Owner }
   | { type: "mapChanged" }
@@ -101,6 +102,8 @@ export type Notice<G extends GameTypes> =
       /** The furthest that an entity was out of place, in metres. */
       distance: number;
       replayed: number;
+      /** With the cause `outside`: whose input was guessed wrong, if that is what it was. */
+      wrongGuess: { player: number; tick: number } | null;
       /** The fields that differed, and the bytes of a file for `Desync::reproduce`. */
       desync: { fields: string[]; file: number[] } | null;
     };

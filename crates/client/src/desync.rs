@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use foretick_proto::common::TickRecord;
 use foretick_proto::control::{Build, Pace};
 use foretick_proto::input_log::PackedInput;
-use foretick_proto::record::{self, SMALL};
+use foretick_proto::record::{self, LARGE};
 use foretick_proto::setup::{PackedSetup, SetupHash};
 use foretick_proto::snapshot::Identity;
-use foretick_shared_sim::game::{Set, Stepper};
+use foretick_shared_sim::game::{Inputs, Set, Stepper};
 use foretick_shared_sim::replicate::{Schema, unpack_from};
 use foretick_shared_sim::{Game, PlayerId, Replicate, Tick};
 use serde::{Deserialize, Serialize};
@@ -96,6 +97,9 @@ pub struct Desync {
     pub(crate) agreed: Tick,
     pub(crate) start: Saved,
     pub(crate) inputs: Vec<[i32; foretick_proto::input_log::MAX_INPUT_LANES]>,
+    /// For the common set, in place of those inputs.
+    #[serde(default)]
+    pub(crate) records: Vec<TickRecord>,
     pub(crate) client: Saved,
     pub(crate) server: Saved,
     pub(crate) fields: Vec<String>,
@@ -120,7 +124,7 @@ pub struct Reproduction {
 impl Desync {
     /// The tick on which the results were seen to differ.
     pub fn tick(&self) -> Tick {
-        self.agreed + self.inputs.len() as i32
+        self.agreed + (self.inputs.len() + self.records.len()) as i32
     }
 
     /// A line for each field that differs, with the client's value first.
@@ -141,7 +145,7 @@ impl Desync {
         let body = file
             .strip_prefix(MAGIC)
             .ok_or_else(|| DesyncError("this is not a desync file".into()))?;
-        let this: Self = record::decode::<_, SMALL>(body).map_err(|error| DesyncError(error.0))?;
+        let this: Self = record::decode::<_, LARGE>(body).map_err(|error| DesyncError(error.0))?;
         if let Some(difference) =
             Build::of::<G>().difference(&this.build, "this program", "the file")
         {
@@ -161,7 +165,22 @@ impl Desync {
         let (mut set, mut stepper) = (this.start.restore(), Stepper::new(this.tick_rate));
         for (&lanes, after) in this.inputs.iter().zip(1..) {
             let input = PackedInput { lanes, claim: None }.unpack();
-            stepper.run(&game, this.agreed + after, Some((this.player, &input)), &mut set, &mut ());
+            stepper.run(
+                &game,
+                this.agreed + after,
+                &Inputs::Player(this.player, &input),
+                &mut set,
+                &mut (),
+            );
+        }
+        for (record, after) in this.records.iter().zip(1..) {
+            let inputs: Vec<_> = record
+                .inputs
+                .iter()
+                .map(|(player, lanes)| (*player, unpack_from(0, lanes)))
+                .collect();
+            stepper.run(&game, this.agreed + after, &Inputs::Everyone(&inputs), &mut set, &mut ());
+            record.patch.apply(&mut set);
         }
         let (result, schema) = (Saved::of(&set), Schema::of::<G::State>());
         Ok(Reproduction {

@@ -16,10 +16,15 @@ pub struct Corrections {
     pub outside: u64,
     /// The same state and input gave another result.
     pub desync: u64,
+    /// Another player's input was not the one guessed.
+    pub wrong_guess: u64,
 }
 
 impl fmt::Display for Corrections {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.wrong_guess > 0 {
+            write!(f, "{} wrong guess, ", self.wrong_guess)?;
+        }
         write!(
             f,
             "{} late input, {} outside, {} desync",
@@ -143,6 +148,7 @@ impl ClientStats {
                 late_input: self.late_input_corrections,
                 outside: self.outside_corrections,
                 desync: self.desyncs,
+                wrong_guess: self.wrong_guesses,
             },
             mean_speed: ratio(self.metres, self.confirmed_seconds),
             seen_players,

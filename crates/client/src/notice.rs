@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use foretick_shared_sim::{EntityId, Game, SharedKey, Shot, Tick};
+use foretick_shared_sim::{EntityId, Game, PlayerId, SharedKey, Shot, Tick};
 use serde::Serialize;
 
 use crate::Desync;
@@ -34,6 +34,8 @@ pub enum Notice<G: Game> {
         by: EntityId,
         /// What the step raised.
         effect: G::Effect,
+        /// The ticks by which it is late, if only a replay found it. Start its sound or animation that far in.
+        age: u32,
     },
     /// That effect has turned out not to have happened.
     Cancelled(EffectId),
@@ -52,7 +54,7 @@ impl<G: Game> fmt::Debug for Notice<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Event { tick, event } => write!(f, "Event({tick:?}, {event:?})"),
-            Self::Effect { id, tick, by, effect } => {
+            Self::Effect { id, tick, by, effect, .. } => {
                 write!(f, "Effect({id:?}, {tick:?}, {by:?}, {effect:?})")
             }
             Self::Cancelled(id) => f.debug_tuple("Cancelled").field(id).finish(),
@@ -72,6 +74,14 @@ pub enum Cause {
     LateInput(Tick),
     /// Another player or the server's rules had a hand in this tick.
     Outside(Tick),
+    /// In a game that predicts everyone, another player's input was not the one guessed.
+    #[non_exhaustive]
+    WrongGuess {
+        /// Whose it was.
+        player: PlayerId,
+        /// The first tick for which it was wrong.
+        tick: Tick,
+    },
     /// The same state and the same input gave another result: a bug in the game.
     Desync(Box<Desync>),
 }
@@ -82,9 +92,9 @@ pub enum Cause {
 pub struct Correction {
     /// The tick whose state differed.
     pub tick: Tick,
-    /// Why. When both a late input and something outside had a hand, it is the late input.
+    /// Why. When both a late input and something outside had a hand, it is the late input. In the common set it is the earliest.
     pub cause: Cause,
-    /// The furthest that any entity was out of place, in metres. A teleport does not count.
+    /// The furthest that any entity was out of place, in metres: at `tick`, or in the common set at the drawn tick. A teleport does not count.
     pub distance: f64,
     /// The ticks that were run again.
     pub replayed: u32,

@@ -38,6 +38,8 @@ counts! {
     late_input_corrections: u64,
     /// Corrections caused by another player or the rules.
     outside_corrections: u64,
+    /// Corrections caused by a wrong guess at another player's input.
+    wrong_guesses: u64,
     /// Corrections with no cause but a bug in the game.
     desyncs: u64,
     /// Ticks that were run again after a snapshot.

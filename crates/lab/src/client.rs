@@ -16,6 +16,7 @@ use foretick_proto::setup::SetupHash;
 use foretick_server::host::Transport;
 use foretick_shared_sim::{Game, Rng, Scene};
 
+use crate::accuracy::DrawnFrames;
 use crate::clock::{Clock, SharedClock};
 use crate::meter::{Meter, Totals};
 use crate::network::{HANDSHAKE, Network, Socket};
@@ -54,6 +55,7 @@ pub struct Client<G: Game> {
     pub session: Option<Session<G>>,
     pub notices: VecDeque<Notice<G>>,
     pub meter: Meter,
+    pub frames: DrawnFrames,
     pub settings: ClientSettings,
     script: Option<Script<G>>,
     bot: BotDriver<G>,
@@ -85,6 +87,7 @@ impl<G: Game> Client<G> {
             session: None,
             notices: VecDeque::new(),
             meter: Meter::new(),
+            frames: DrawnFrames::default(),
             settings: peer.settings,
             script: peer.script,
             bot,
@@ -127,11 +130,12 @@ impl<G: Game> Client<G> {
         Some(clock.when(due.min(own)))
     }
 
-    /// Does what is due at `now`, and shows each notice to `heard`.
+    /// Does what is due at `now`, and shows each notice to `heard`. It is measured for one second in `turns`.
     pub fn run(
         &mut self,
         now: Duration,
         server: &mut Server<G>,
+        turns: u64,
         mut heard: impl FnMut(&Notice<G>),
     ) {
         let local = self.exchange(now, server);
@@ -158,6 +162,8 @@ impl<G: Game> Client<G> {
                         .drawn_moment()
                         .and_then(|drawn| server.rooms[self.room].age(drawn, now)),
                 );
+                self.frames
+                    .drew(session, (now.as_secs() + u64::from(self.number)).is_multiple_of(turns));
                 if self.script.is_some() {
                     self.scene.clone_from(session.scene());
                 }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use foretick_client::differences;
 use foretick_proto::control;
 use foretick_proto::setup::PackedSetup;
-use foretick_shared_sim::game::{BotEvents, Command, Outsiders, Set, Simulation, Stepper, Turn};
+use foretick_shared_sim::game::{
+    BotEvents, Command, Inputs, Outsiders, Set, Simulation, Stepper, Turn,
+};
 use foretick_shared_sim::glam::DVec3;
 use foretick_shared_sim::{
     Audience, Bot, Claims, Entity, Game, PlayerId, Receipt, Replicate, RequestError, Rng, Scene,
@@ -90,9 +92,11 @@ pub fn check_determinism<G: Game>(
     };
     let mut commands: Vec<_> = (1..=bots).map(join).collect();
 
+    let mut common_ticks = VecDeque::new();
     let (idle, mut exercised) = (G::Input::default().snapped(), false);
     for _ in 0..ticks {
         let world: Rc<[_]> = simulation.world().entities().into();
+        let common = simulation.common().set.clone();
         let draw =
             |scene: &mut Scene<_>| scene.rebuild(|entities| entities.extend_from_slice(&world));
         let (mut turns, mut sets, tick) = (Vec::new(), Vec::new(), simulation.world().tick() + 1);
@@ -104,7 +108,7 @@ pub fn check_determinism<G: Game>(
                 player,
                 1.0 / TICK_RATE as f32,
                 &mut rng,
-                &set.entities,
+                if G::PREDICT_EVERYONE { &common.entities } else { &set.entities },
                 (&mut scene, &draw),
                 simulation.world().shared(),
                 events,
@@ -141,23 +145,46 @@ pub fn check_determinism<G: Game>(
             // The rules may have changed what the step made, so the server's copy makes it again.
             if touched {
                 after.clone_from(&before);
-                stepper.run(&*game, tick, Some((player, &input)), &mut after, &mut around);
+                stepper.run(&*game, tick, &Inputs::Player(player, &input), &mut after, &mut around);
             }
             played.drain(..played.len().saturating_sub(DEPTH - 1));
             exercised |= input != idle && !before.entities.is_empty();
             played.push_back(Played { tick, around, before, input, after });
             for Played { tick, around, before, input, after } in played.iter_mut() {
                 let mut set = before.clone();
-                stepper.run(&replayer, *tick, Some((player, input)), &mut set, around);
-                if set != *after {
-                    let fields = differences(&set, after).join("; ");
-                    return Err(LabError(format!(
-                        "tick {tick} of {player} gave another result when it was replayed: {fields}"
-                    )));
-                }
+                stepper.run(&replayer, *tick, &Inputs::Player(player, input), &mut set, around);
+                compare(*tick, &player, &set, after)?;
+            }
+        }
+        if G::PREDICT_EVERYONE {
+            let (inputs, after) =
+                (simulation.common().inputs.clone(), simulation.common().stepped.clone());
+            exercised |=
+                inputs.iter().any(|(_, input)| *input != idle) && !common.entities.is_empty();
+            common_ticks.drain(..common_ticks.len().saturating_sub(DEPTH - 1));
+            common_ticks.push_back((tick, common, inputs, after));
+            for (tick, before, inputs, after) in &common_ticks {
+                let mut set = before.clone();
+                stepper.run(&replayer, *tick, &Inputs::Everyone(inputs), &mut set, &mut ());
+                compare(*tick, &"the common set", &set, after)?;
             }
         }
     }
     let untested = "nothing was tested: no bot with an entity made an input. Does the game have a `Game::bot`?";
     exercised.then_some(()).ok_or_else(|| LabError(untested.into()))
+}
+
+fn compare<S: Replicate>(
+    tick: Tick,
+    whose: &dyn fmt::Display,
+    replayed: &Set<S>,
+    first: &Set<S>,
+) -> Result<(), LabError> {
+    if replayed == first {
+        return Ok(());
+    }
+    let fields = differences(replayed, first).join("; ");
+    Err(LabError(format!(
+        "tick {tick} of {whose} gave another result when it was replayed: {fields}"
+    )))
 }

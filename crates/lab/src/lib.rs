@@ -1,5 +1,6 @@
 //! Foretick's real server and client cores over modelled links, in virtual time.
 
+mod accuracy;
 mod client;
 mod clock;
 mod determinism;
@@ -14,6 +15,7 @@ mod server;
 mod summary;
 mod trace;
 
+pub use accuracy::Spread;
 pub use determinism::check_determinism;
 pub use error::LabError;
 pub use lab::Lab;

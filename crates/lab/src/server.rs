@@ -9,6 +9,7 @@ use foretick_server::host::{Admission, Host, HostedRoom, Transport, Verdict};
 use foretick_server::{Hooks, Room, ServerSettings};
 use foretick_shared_sim::{Game, PlayerId, Rng, Tick, TickRing, World};
 
+use crate::accuracy::Truth;
 use crate::clock::{Clock, SharedClock};
 use crate::error::{LabError, refused};
 use crate::hook_runtime::HookRuntime;
@@ -34,6 +35,7 @@ pub struct NamedRoom<G: Game> {
     /// When each recent tick ran, and how many have in all.
     ran: TickRing<Duration>,
     pub ticks: u64,
+    pub truth: Truth,
 }
 
 impl<G: Game> NamedRoom<G> {
@@ -112,6 +114,7 @@ impl<G: Game> Server<G> {
                 edits,
                 ran,
                 ticks,
+                truth: Truth::default(),
             });
             self.rooms.len() - 1
         })
@@ -129,7 +132,7 @@ impl<G: Game> Server<G> {
         while let Some(channel) = self.admission.next_room() {
             let room = self.room(channel.name());
             self.rooms[room].open = HostedRoom::open(self.host.clone(), channel, local);
-            self.rooms[room].final_hash = None;
+            (self.rooms[room].final_hash, self.rooms[room].truth) = Default::default();
         }
     }
 
@@ -205,6 +208,9 @@ impl<G: Game> Server<G> {
                 room.tick(local, &mut |world| named.edits.drain(..).for_each(|edit| edit(world)));
             room.flush(|| local);
             let (world, tick) = (room.room().world(), room.room().world().tick());
+            if ran {
+                named.truth.record(tick, world.entities());
+            }
             if world.has_ended() {
                 named.final_hash.get_or_insert_with(|| hash(world.entities()));
             }

@@ -4,6 +4,7 @@ use foretick_client::{Figure, Figures, ratio};
 use foretick_shared_sim::{Entity, Replicate};
 use serde::{Serialize, Serializer};
 
+use crate::accuracy::{Accuracy, Spread};
 use crate::meter::Totals;
 
 /// What was measured, over all clients. A figure with no samples is 0 here, and null when serialised.
@@ -26,6 +27,12 @@ pub struct Summary {
     pub confirmed_percent: f64,
     /// Of the shots that the server ran, those with the same victim or the same miss, in percent.
     pub agreed_percent: f64,
+    /// How far each moving entity was drawn from where the server had it at the moment shown, in metres.
+    pub drawn_error_m: Spread,
+    /// By how much that changed from one frame to the next, in metres.
+    pub jump_m: Spread,
+    /// The ticks that each correction ran again.
+    pub rollback_ticks: Spread,
     /// A hash of every entity's exact state, in hexadecimal.
     pub hash: String,
     /// Whether the two delays, and the shots that the server ran, have samples.
@@ -44,6 +51,9 @@ pub struct Measured<'a> {
     hits: u64,
     pub confirmed_percent: Figure,
     pub agreed_percent: Figure,
+    drawn_error_m: Spread,
+    jump_m: Spread,
+    rollback_ticks: Spread,
     hash: &'a str,
 }
 
@@ -67,11 +77,19 @@ impl Summary {
             hits,
             confirmed_percent: Figure::of(self.confirmed_percent, hits > 0),
             agreed_percent: Figure::of(self.agreed_percent, sampled[2]),
+            drawn_error_m: self.drawn_error_m,
+            jump_m: self.jump_m,
+            rollback_ticks: self.rollback_ticks,
             hash,
         }
     }
 
-    pub(crate) fn new(connected: usize, totals: &Totals, hash: String) -> Self {
+    pub(crate) fn new(
+        connected: usize,
+        totals: &Totals,
+        accuracy: &Accuracy,
+        hash: String,
+    ) -> Self {
         let mean_ms = |[seconds, count]: [f64; 2]| ratio(1000.0 * seconds, count);
         let ([shots, hits, confirmed], [judged, agreed]) = (totals.drawn, totals.judged);
         Self {
@@ -83,20 +101,16 @@ impl Summary {
             hits: hits as u64,
             confirmed_percent: ratio(100.0 * confirmed, hits),
             agreed_percent: ratio(100.0 * agreed, judged),
+            drawn_error_m: accuracy.error.spread(),
+            jump_m: accuracy.jump.spread(),
+            rollback_ticks: accuracy.rollback.spread(),
             sampled: [totals.input_delay[1], totals.view_delay[1], judged].map(|count| count > 0.0),
             hash,
         }
     }
 }
 
-/// FNV-1a over ids, kinds and lanes.
+/// A hash of every entity's exact state, in hexadecimal.
 pub fn hash<S: Replicate>(entities: &[Entity<S>]) -> String {
-    let mut hash = 0xCBF2_9CE4_8422_2325u64;
-    let mut mix = |value: u64| hash = (hash ^ value).wrapping_mul(0x0100_0000_01B3);
-    for entity in entities {
-        mix(entity.id().0);
-        mix(entity.state.kind() as u64);
-        entity.state.pack(&mut |lane| mix(lane.cast_unsigned().into()));
-    }
-    format!("{hash:016x}")
+    format!("{:016x}", foretick_proto::common::hash(entities))
 }

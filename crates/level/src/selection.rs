@@ -95,13 +95,14 @@ impl Selection {
         let mut patterns: Vec<_> =
             texts.map(|text| (text, WildMatch::new_case_insensitive(text), false)).collect();
         // A mesh can have several hulls: `UCX_Name_00`, `UCX_Name_01` and so on.
+        let names: HashSet<&str> =
+            nodes.iter().filter_map(|node| Some(node.names.first()?.as_str())).collect();
         let replaced: HashSet<String> = (nodes.iter().filter_map(after_unreal_prefix))
-            .flat_map(|rest| {
-                [
-                    rest,
-                    rest.trim_end_matches(|c: char| c.is_ascii_digit())
-                        .trim_end_matches(['_', '.']),
-                ]
+            .map(|rest| match names.contains(rest) {
+                true => rest,
+                false => {
+                    rest.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(['_', '.'])
+                }
             })
             .map(String::from)
             .collect();

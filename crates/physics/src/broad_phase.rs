@@ -51,6 +51,8 @@ pub(crate) struct Obstacle<'a> {
     pub is_restless: bool,
     /// For a character: what it rides.
     pub character: Option<Option<u32>>,
+    /// For a character of this step: its mass and its own velocity.
+    pub walker: Option<(f32, Vec3)>,
 }
 
 impl<'a> Obstacle<'a> {
@@ -71,6 +73,7 @@ impl<'a> Obstacle<'a> {
             layers: solid.layers,
             is_restless: solid.pose != solid.previous,
             character: None,
+            walker: None,
         }
     }
 
@@ -91,6 +94,7 @@ impl<'a> Obstacle<'a> {
             layers,
             is_restless: false,
             character: Some(riding),
+            walker: None,
         }
     }
 
@@ -104,6 +108,7 @@ impl<'a> Obstacle<'a> {
             layers: body.kind.layers,
             is_restless: !body.state.is_asleep(),
             character: None,
+            walker: None,
         }
     }
 
@@ -395,6 +400,13 @@ impl Tick<'_, '_> {
                 manifolds.extend(found.into_iter().map(|manifold| Manifold { part, ..manifold }));
             }
             self.note_closing(&body, None, &mut manifolds);
+            // It gains speed until it lands, and would otherwise lose that from each bounce.
+            for Manifold { normal, points, .. } in &mut manifolds {
+                for point in points.iter_mut().filter(|point| point.closing > 1.0) {
+                    let gained = 2.0 * kind.gravity * normal.y * point.gap;
+                    point.closing = (point.closing * point.closing + gained).max(0.0).sqrt();
+                }
+            }
             self.pairs.extend((!manifolds.is_empty()).then_some(Pair {
                 body: index,
                 other: Other::Level,

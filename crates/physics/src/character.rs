@@ -8,6 +8,10 @@ use foretick::movement::{
 };
 
 use crate::step::Tick;
+use crate::{Body, Collision};
+
+/// A kicked body leaves this many times as fast as the character met it, if it is light.
+const KICK: f32 = 1.3;
 
 /// A character in one [`step`](crate::step). It pushes bodies, stands and rides on them, and is blocked by them.
 #[derive(Clone, Debug)]
@@ -39,6 +43,31 @@ impl<'a> Character<'a> {
     pub(crate) fn neighbour(&self) -> Neighbour {
         self.state.neighbour(self.id, self.settings)
     }
+}
+
+/// The level direction of a push along this unit normal, if it is within 45° of level.
+pub(crate) fn sideways(normal: Vec3) -> Option<Vec3> {
+    (normal.y.abs() < std::f32::consts::FRAC_1_SQRT_2).then(|| normal.with_y(0.0).normalize())
+}
+
+/// Gives each character the momentum that bodies have lost to it. The characters are in the order of their ids.
+pub(crate) fn knock_back(characters: &mut [&mut Character], collisions: &[Collision]) {
+    for collision in collisions {
+        let hit = collision
+            .other
+            .and_then(|id| characters.binary_search_by_key(&id, |character| character.id).ok());
+        if let Some((at, away)) = hit.zip(sideways(-collision.normal)) {
+            characters[at].state.velocity +=
+                away * (collision.impulse / characters[at].settings.mass);
+        }
+    }
+}
+
+/// Whether a body is too small and light to stand on, so that a character kicks it along.
+fn is_kicked(body: &Body, settings: &PlayerSettings) -> bool {
+    body.kind.shape.bounding_radius() <= settings.radius
+        && body.kind.mass <= settings.mass
+        && !body.is_outsider
 }
 
 impl Tick<'_, '_> {
@@ -75,10 +104,11 @@ impl Tick<'_, '_> {
             let reach = f64::from(
                 settings.height + 1.0 + (state.velocity.length() + settings.run_speed) * self.dt,
             );
-            let (mut solids, mut compounds) = (around.solids.to_vec(), Vec::new());
-            for (body, place) in self.bodies.iter().zip(&self.places) {
+            let (mut solids, mut compounds, mut kicked) =
+                (around.solids.to_vec(), Vec::new(), Vec::new());
+            for (index, (body, place)) in self.bodies.iter().zip(&self.places).enumerate() {
                 let (shape, pose) = (&body.kind.shape, body.state.pose());
-                let previous = place.map_or(pose, |place| before[place as usize]);
+                let mut previous = place.map_or(pose, |place| before[place as usize]);
                 let radius = f64::from(shape.bounding_radius());
                 if (pose.position - state.position)
                     .abs()
@@ -86,8 +116,18 @@ impl Tick<'_, '_> {
                     .any()
                 {
                     continue;
+                } else if is_kicked(body, settings) {
+                    kicked.push(index);
+                    continue;
                 }
                 let shape = match shape.parts() {
+                    // A ball that rolls under a character does not throw it.
+                    [(Form::Shape(ball @ Shape::Sphere { .. }), inner)]
+                        if *inner == Pose::default() =>
+                    {
+                        previous.rotation = pose.rotation;
+                        *ball
+                    }
                     [(Form::Shape(shape), inner)] if *inner == Pose::default() => *shape,
                     _ => {
                         compounds.push((body.id, shape));
@@ -112,6 +152,7 @@ impl Tick<'_, '_> {
                 woken.extend([state.riding, character.state.riding].into_iter().flatten());
             }
             self.push(&character.report);
+            kicked.into_iter().for_each(|body| self.kick(character, body));
         }
         for id in woken {
             if let Some(body) =
@@ -119,6 +160,24 @@ impl Tick<'_, '_> {
             {
                 body.state.wake();
             }
+        }
+    }
+
+    /// Sends a small body on, if a character has reached it. The push is level, or its round foot would tread it down.
+    fn kick(&mut self, Character { settings, state, .. }: &Character, index: usize) {
+        let body = &mut self.bodies[index];
+        let (apart, radius) =
+            ((body.state.position - state.position).as_vec3(), body.kind.shape.bounding_radius());
+        let (away, distance) = apart.with_y(0.0).normalize_and_length();
+        let closing =
+            (state.velocity - body.state.velocity).dot(away).min(state.velocity.dot(away));
+        let is_level = (-radius / 2.0..settings.height).contains(&apart.y);
+        let meets = settings.mask.meets(body.kind.layers);
+        if meets && is_level && distance < settings.radius + settings.skin + radius && closing > 0.0
+        {
+            body.state.velocity +=
+                away * (closing * KICK * settings.mass / (settings.mass + body.kind.mass));
+            body.state = foretick::Replicate::snapped(&body.state);
         }
     }
 

@@ -89,6 +89,20 @@ impl Joint {
         if let Freedom::Hinge(axis) = self.freedom {
             within("the length of its axis", axis.length(), 0.001, 1000.0)?;
         }
+        let is_hinge = matches!(self.freedom, Freedom::Hinge(_));
+        let extras = f32::from(self.limits.is_some()) + f32::from(self.motor.is_some());
+        within(
+            "without `hinge`, the number of its limits and motors",
+            extras,
+            0.0,
+            if is_hinge { 2.0 } else { 0.0 },
+        )?;
+        within(
+            "the number of its bodies",
+            2.0 - f32::from(self.other == Some(self.body)),
+            2.0,
+            2.0,
+        )?;
         let ([least, most], [speed, torque]) =
             (self.limits.unwrap_or_default(), self.motor.unwrap_or_default());
         within("its least angle", least, -180.0, 180.0)?;

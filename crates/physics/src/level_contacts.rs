@@ -20,6 +20,8 @@ const MOST_KEPT: usize = 8;
 
 /// How far something may stand out of a plane and count as in it, in metres.
 const FLUSH: f32 = 0.002;
+/// A part that is this many metres into a triangle may be through it.
+const SUNK: f32 = 0.005;
 /// The cosine between two normals that count as one.
 const PARALLEL: f32 = 0.9995;
 /// The cosine between two faces across which a surface counts as carrying on.
@@ -84,7 +86,7 @@ impl LevelContacts {
         origin: DVec3,
         motion: Motion,
     ) -> Vec<Manifold> {
-        let colliders = self.gather(level, mask, part, origin, motion);
+        let (colliders, centre) = self.gather(level, mask, part, origin, motion);
         // Most parts lie wholly on a flat surface, whose plane then stands for all that is in it or behind it.
         let (mut kept, mut holding) = (Vec::new(), Vec::new());
         for (group, &plane) in self.planes.iter().enumerate() {
@@ -97,7 +99,14 @@ impl LevelContacts {
                     + motion.shift
                         * (point.gap / -plane.normal.dot(motion.shift).min(-1e-6)).clamp(0.0, 1.0)
             };
-            if self.scratch.points.iter().all(|point| is_covered(landing(point)))
+            // The middle of a long part on a hill can be behind the plane of a flank that its end is clear of.
+            let is_real = |point: &Point| {
+                point.gap > -FLUSH
+                    || is_covered(
+                        point.at.lerp(centre, point.gap / (point.gap - plane.height(centre))),
+                    )
+            };
+            if self.scratch.points.iter().all(|point| is_covered(landing(point)) && is_real(point))
                 && let Some(manifold) = Manifold::new(plane.normal, &mut self.scratch.points)
             {
                 kept.push(manifold);
@@ -105,6 +114,7 @@ impl LevelContacts {
             }
         }
 
+        let mut is_sunk = false;
         let faces = self.faces.iter().map(|face| (face.placed(), Some(face)));
         let open = faces
             .chain(colliders.into_iter().map(|collider| (collider, None)))
@@ -112,6 +122,7 @@ impl LevelContacts {
         let mut found: Vec<_> = open
             .filter_map(|(other, face)| {
                 let manifold = contact(part, &other, motion, &mut self.scratch)?;
+                is_sunk |= manifold.gap() < -SUNK;
                 match face.filter(|face| is_seam(&self.faces, face, &manifold)) {
                     None => Some((manifold, other)),
                     Some(face) => {
@@ -138,10 +149,37 @@ impl LevelContacts {
                 kept.push(manifold);
             }
         }
+        if is_sunk {
+            self.draw_out(part, centre, &mut kept);
+        }
         kept
     }
 
-    /// Lists the triangles whose planes the part can reach, and returns the colliders that are near.
+    /// Pushes each corner that has gone through the level back to the side that the part's middle is on. The shortest way
+    /// out for a thin part can be on through.
+    fn draw_out(&self, part: &Placed, centre: Vec3, kept: &mut Vec<Manifold>) {
+        let mut through = Vec::new();
+        part.feet(Vec3::Y, |at| {
+            let mut crossed = self.faces.iter().filter(|face| {
+                let (depth, height) = (face.plane.height(at), face.plane.height(centre));
+                depth < -SUNK && face.covers(at.lerp(centre, depth / (depth - height)))
+            });
+            if let (Some(face), None) = (crossed.next(), crossed.next()) {
+                through.extend(Manifold::new(
+                    face.plane.normal,
+                    &mut [Point::new(at, face.plane.height(at))],
+                ));
+            }
+        });
+        through.truncate(MOST_KEPT);
+        kept.retain(|manifold| {
+            manifold.gap() > FLUSH
+                || through.iter().all(|out| out.normal.dot(manifold.normal) > 0.0)
+        });
+        kept.append(&mut through);
+    }
+
+    /// Lists the triangles whose planes the part can reach, and returns the colliders that are near and its middle.
     fn gather<'a>(
         &mut self,
         level: &'a Level,
@@ -149,7 +187,7 @@ impl LevelContacts {
         part: &Placed,
         origin: DVec3,
         motion: Motion,
-    ) -> Vec<Placed<'a>> {
+    ) -> (Vec<Placed<'a>>, Vec3) {
         let [min, max] = part.bounds();
         let (centre, half) = (min.midpoint(max), (max - min) / 2.0);
         let swept = [
@@ -195,7 +233,7 @@ impl LevelContacts {
             }
             self.faces.len() + colliders.len() < MOST_NEAR
         });
-        colliders
+        (colliders, centre)
     }
 }
 

@@ -38,7 +38,7 @@ pub enum PhysicsError {
     #[error("two bodies, solids or characters have the id {0}")]
     SameId(u32),
     /// What has this id has a bad shape or setting, or a state or a force that is not a number.
-    #[error("the body, solid or character {0}: {1}")]
+    #[error("what has the id {0}: {1}")]
     BadBody(u32, ShapeError),
     /// The joint at this index has a bad setting.
     #[error("joint {0}: {1}")]
@@ -104,6 +104,7 @@ pub fn step(
         tick.solve(&island);
         tick.finish(&island, &before, &mut collisions);
     }
+    crate::character::knock_back(&mut characters, &collisions);
     tick.walk(&mut characters, &before, around);
     Ok(collisions)
 }
@@ -140,12 +141,12 @@ pub(crate) struct Tick<'s, 'a> {
     pub wheel_links: Vec<(usize, Other)>,
 }
 
-fn check_motion(pose: &Pose, vectors: &[Vec3]) -> Result<(), ShapeError> {
-    if !(pose.position.abs().cmple(DVec3::splat(2e5)).all() && pose.rotation.is_finite()) {
-        return Err(ShapeError::Place);
-    }
-    let largest = vectors.iter().map(|vector| vector.abs().element_sum()).sum();
-    Ok(within("the size of its velocities, forces and controls", largest, 0.0, 1e15)?)
+/// Checks a pose, and some vectors that each have a name.
+fn check_motion(pose: &Pose, vectors: &[(&'static str, Vec3)]) -> Result<(), ShapeError> {
+    let size = |vector: Vec3| vector.abs().element_sum();
+    within("its distance from the origin", size(pose.position.as_vec3()), 0.0, 6e5)?;
+    within("the length of its rotation", pose.rotation.length(), 0.0, 1e9)?;
+    Ok(vectors.iter().try_for_each(|&(name, vector)| within(name, size(vector), 0.0, 1e15))?)
 }
 
 impl<'s, 'a> Tick<'s, 'a> {
@@ -200,9 +201,14 @@ impl<'s, 'a> Tick<'s, 'a> {
             wheel_links,
         };
 
-        let own = characters
-            .iter()
-            .map(|character| Obstacle::character(&character.neighbour(), character.state.riding));
+        for Character { id, state, .. } in characters.iter().map(|character| &**character) {
+            check_motion(&Pose::at(state.position), &[])
+                .map_err(|error| PhysicsError::BadBody(*id, error))?;
+        }
+        let own = characters.iter().map(|character| Obstacle {
+            walker: Some((character.settings.mass, character.state.velocity)),
+            ..Obstacle::character(&character.neighbour(), character.state.riding)
+        });
         let others = around.players.iter().map(|player| Obstacle::character(player, None));
         tick.obstacles.extend(
             around.solids.iter().map(|solid| Obstacle::solid(solid, dt)).chain(own).chain(others),
@@ -214,7 +220,13 @@ impl<'s, 'a> Tick<'s, 'a> {
                 Ok(())
             };
             let checked = shape.map_err(ShapeError::from).and_then(|()| {
-                check_motion(&obstacle.pose, &[obstacle.velocity, obstacle.angular])
+                check_motion(
+                    &obstacle.pose,
+                    &[
+                        ("its speed", obstacle.walker.map_or(obstacle.velocity, |walker| walker.1)),
+                        ("its spin", obstacle.angular),
+                    ],
+                )
             });
             checked.map_err(|error| PhysicsError::BadBody(obstacle.id, error))?;
             tick.find(obstacle.id).map_or(Ok(()), |_| Err(PhysicsError::SameId(obstacle.id)))?;
@@ -233,11 +245,14 @@ impl<'s, 'a> Tick<'s, 'a> {
     pub fn check(&self, body: usize) -> Result<(), PhysicsError> {
         let Body { id, kind, state, force, torque, drive, .. } = &self.bodies[body];
         let vectors = [
-            state.velocity,
-            state.spin,
-            *force,
-            *torque,
-            Vec3::new(drive.throttle, drive.steer, drive.brake),
+            ("its speed", state.velocity),
+            ("its spin", state.spin),
+            ("its force", *force),
+            ("its torque", *torque),
+            (
+                "its throttle, steering or brake",
+                Vec3::new(drive.throttle, drive.steer, drive.brake),
+            ),
         ];
         kind.validate()
             .and_then(|()| check_motion(&state.pose(), &vectors))

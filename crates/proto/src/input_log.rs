@@ -5,6 +5,7 @@
 use foretick_shared_sim::replicate::{Lane, Role, Schema, pack_into, unpack_from};
 use foretick_shared_sim::{Replicate, Tick, TickRing};
 
+use crate::bits::{BitReader, BitWriter};
 use crate::control::Pace;
 
 /// The most lanes in an input.
@@ -36,11 +37,14 @@ impl Claim {
     pub const STEPS: f64 = 4096.0;
 }
 
+/// An input's lanes, then zeros.
+pub type InputLanes = [i32; MAX_INPUT_LANES];
+
 /// An input on its exact grid.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PackedInput {
-    /// Its lanes, then zeros.
-    pub lanes: [i32; MAX_INPUT_LANES],
+    /// Its values.
+    pub lanes: InputLanes,
     /// What was drawn, if the input may need it.
     pub claim: Option<Claim>,
 }
@@ -92,6 +96,40 @@ impl InputLayout {
     pub fn presses(&self, input: &PackedInput) -> bool {
         self.with_role(Role::Press).any(|at| input.lanes[at] != 0)
     }
+
+    /// Writes how an input differs from another that the reader has.
+    #[inline]
+    pub fn write_change(&self, out: &mut BitWriter, input: &InputLanes, known: &InputLanes) {
+        if out.flag(input != known) {
+            for ((lane, &value), &known) in self.lanes.iter().zip(input).zip(known) {
+                if out.flag(value != known) && (lane.min, lane.max) != (0, 1) {
+                    out.signed(value.wrapping_sub(known), order(lane));
+                }
+            }
+        }
+    }
+
+    /// Reads such a change, and makes it to `input`.
+    #[inline]
+    pub fn read_change(&self, bits: &mut BitReader<'_>, input: &mut InputLanes) {
+        if bits.flag() {
+            for (lane, value) in self.lanes.iter().zip(input) {
+                if bits.flag() {
+                    let toggles = (lane.min, lane.max) == (0, 1);
+                    *value = if toggles {
+                        *value ^ 1
+                    } else {
+                        value.wrapping_add(bits.signed(order(lane)))
+                    };
+                }
+            }
+        }
+    }
+}
+
+/// A code that is short for a change of about the square root of the lane's range.
+fn order(lane: &Lane) -> u32 {
+    ((lane.max.abs_diff(lane.min) | 1).ilog2() / 2).min(6)
 }
 
 /// What one tick runs with.
@@ -152,24 +190,32 @@ impl InputLog {
     /// Chooses the input for `tick`, and moves `used` on by one tick.
     ///
     /// That is the tick's own input if it is here. A press that came late acts now, once, with the
-    /// aim that it was made with. With nothing new, the last input is held briefly and then let go.
+    /// aim that it was made with, and a second of the same button waits for the next tick. With nothing new,
+    /// the last input is held briefly and then let go.
     pub fn resolve(&mut self, layout: &InputLayout, tick: Tick, used: &mut Used) -> Resolved {
-        let unused = (0..=i32::from(used.behind).min(REPEATED - 1)).map(|age| tick - age);
+        let unused = (0..=i32::from(used.behind).min(REPEATED - 1)).rev().map(|age| tick - age);
+        let unused = unused.filter_map(|tick| Some((tick, self.ring.get(tick)?)));
         let mut chosen: Option<(Tick, PackedInput)> = None;
         used.behind = used.behind.saturating_add(1);
-        for (made_for, input) in unused.filter_map(|tick| Some((tick, self.ring.get(tick)?))) {
-            match &mut chosen {
-                None => {
-                    used.behind = (tick - made_for) as u8;
-                    self.last = Some(*input);
-                    chosen = Some((made_for, *input));
+        for (count, (made_for, input)) in unused.enumerate() {
+            match chosen.filter(|(_, older)| layout.presses(older)) {
+                None => chosen = Some((made_for, *input)),
+                Some((_, older)) if layout.presses(input) => {
+                    // Each tick uses at least two, so that a player who never stops pressing still catches up.
+                    if count > 1
+                        && layout
+                            .with_role(Role::Press)
+                            .any(|at| older.lanes[at] & input.lanes[at] != 0)
+                    {
+                        break;
+                    }
+                    let mut both = *input;
+                    layout.with_role(Role::Press).for_each(|at| both.lanes[at] |= older.lanes[at]);
+                    chosen = Some((made_for, both));
                 }
-                Some((_, newer)) if layout.presses(newer) => {
-                    layout.with_role(Role::Press).for_each(|at| newer.lanes[at] |= input.lanes[at]);
-                }
-                Some(newer) if layout.presses(input) => *newer = (made_for, *input),
                 Some(_) => {}
             }
+            (used.behind, self.last) = ((tick - made_for) as u8, Some(*input));
         }
         let (made_for, input) =
             chosen.unwrap_or_else(|| (tick, self.stand_in(layout, tick, *used)));
@@ -239,5 +285,25 @@ pub(crate) mod tests {
             ticks[3],
             Resolved { input: pad(22.5, true), made_for: Tick(1), stand_in: false }
         );
+    }
+
+    #[test]
+    fn three_late_taps_act_three_times_and_endless_pressing_catches_up() {
+        let run = |is_tap: fn(u32) -> bool| {
+            let ((mut log, layout), mut used) = (log(), Used::NONE);
+            log.insert(Tick(0), pad(0.0, false));
+            let mut ticks: Vec<_> =
+                (0..25).map(|tick| log.resolve(&layout, Tick(tick), &mut used)).collect();
+            (1..60).for_each(|tick| log.insert(Tick(tick), pad(0.0, is_tap(tick))));
+            ticks.extend((25..60).map(|tick| log.resolve(&layout, Tick(tick), &mut used)));
+            assert!(!ticks[59].stand_in);
+            ticks
+                .iter()
+                .filter(|tick| layout.presses(&tick.input))
+                .map(|tick| tick.made_for.0)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(run(|tick| [3, 10, 17].contains(&tick)), [3, 10, 17]);
+        assert_eq!(run(|_| true).len(), 35);
     }
 }

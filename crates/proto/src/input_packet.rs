@@ -1,7 +1,6 @@
 //! The datagram that a client sends on every tick.
 
 use foretick_shared_sim::Tick;
-use foretick_shared_sim::replicate::Lane;
 
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::input_log::{Claim, InputLayout, InputLog, PackedInput, REPEATED};
@@ -30,11 +29,8 @@ pub struct InputHeader {
     pub acks: Option<Acks>,
     /// The newest codebook that it has.
     pub edition: u8,
-}
-
-/// A code that is short for a change of about the square root of the lane's range.
-fn order(lane: &Lane) -> u32 {
-    ((lane.max.abs_diff(lane.min) | 1).ilog2() / 2).min(6)
+    /// Whether it needs the whole of the common set.
+    pub wants_state: bool,
 }
 
 impl InputHeader {
@@ -49,6 +45,7 @@ impl InputHeader {
         out.clear();
         out.put(self.beat.into(), 16);
         out.put(self.edition.into(), EDITION_BITS);
+        out.flag(self.wants_state);
         out.flag(self.acks.is_some());
         if let Some(Acks { newest, earlier, held_ms }) = self.acks {
             out.put((newest.0 as u16).into(), 16);
@@ -67,14 +64,7 @@ impl InputHeader {
             if index == 0 {
                 out.put((tick.0 as u16).into(), 16);
             }
-            if out.flag(input.lanes != newer.lanes) {
-                for ((lane, value), newer) in layout.lanes.iter().zip(input.lanes).zip(newer.lanes)
-                {
-                    if out.flag(value != newer) && (lane.min, lane.max) != (0, 1) {
-                        out.signed(value.wrapping_sub(newer), order(lane));
-                    }
-                }
-            }
+            layout.write_change(out, &input.lanes, &newer.lanes);
             out.flag(input.claim.is_some());
             if let Some(claim) = input.claim {
                 out.signed(tick - claim.tick, 4);
@@ -102,31 +92,21 @@ impl InputHeader {
         mut wanted: impl FnMut(Tick, &PackedInput) -> bool,
     ) -> Result<Self, Malformed> {
         let mut bits = BitReader::new(bytes);
-        let (beat, edition) = (bits.take(16) as u16, bits.take(EDITION_BITS) as u8);
+        let (beat, edition, wants_state) =
+            (bits.take(16) as u16, bits.take(EDITION_BITS) as u8, bits.flag());
         let acks = bits.flag().then(|| Acks {
             newest: now.nearest(bits.take(16) as u16),
             held_ms: bits.number(4) as u16,
             earlier: if bits.flag() { bits.take(32) as u32 } else { u32::MAX },
         });
-        let header = Self { beat, acks, edition };
+        let header = Self { beat, acks, edition, wants_state };
         let (mut tick, mut input) = (now, PackedInput::default());
         for index in 0..=REPEATED {
             if !bits.flag() {
                 return bits.finish().map(|()| header);
             }
             tick = if index == 0 { now.nearest(bits.take(16) as u16) } else { tick - 1 };
-            if bits.flag() {
-                for (lane, value) in layout.lanes.iter().zip(&mut input.lanes) {
-                    if bits.flag() {
-                        let toggles = (lane.min, lane.max) == (0, 1);
-                        *value = if toggles {
-                            *value ^ 1
-                        } else {
-                            value.wrapping_add(bits.signed(order(lane)))
-                        };
-                    }
-                }
-            }
+            layout.read_change(&mut bits, &mut input.lanes);
             input.claim = bits.flag().then(|| {
                 let (tick, fraction) = (tick - bits.signed(4), bits.take(8) as u8);
                 let [from, to, newest] = [(); 3].map(|()| tick + bits.signed(1));
@@ -175,6 +155,7 @@ mod tests {
             beat: 65_535,
             acks: Some(Acks { newest: newest - 20, earlier: 0xF0F0, held_ms: 300 }),
             edition: 3,
+            wants_state: true,
         };
         let (mut out, mut got) = (BitWriter::default(), Vec::new());
         header.write(&mut out, &layout, &log, ticks.clone());

@@ -6,6 +6,7 @@
 extern crate foretick_shared_sim as foretick;
 
 pub mod bits;
+pub mod common;
 pub mod control;
 pub mod framing;
 pub mod input_log;

@@ -141,9 +141,9 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
             Notice::Event { tick, event, .. } => {
                 json!({"type": "event", "tick": tick, "event": serde_json::to_value(event)?})
             }
-            Notice::Effect { id, by: entity, effect, .. } => {
+            Notice::Effect { id, by: entity, effect, age, .. } => {
                 let effect = serde_json::to_value(self.extension.effect(&effect))?;
-                json!({"type": "effect", "id": id, "entity": entity, "effect": effect})
+                json!({"type": "effect", "id": id, "entity": entity, "effect": effect, "age": age})
             }
             Notice::Shared(key) => {
                 json!({"type": "shared", "name": key.name(), "owner": key.owner})
@@ -158,6 +158,12 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
                 "victim": shot.victim(),
             }),
             Notice::Corrected(Correction { tick, cause, distance, replayed, .. }) => {
+                let guess = match cause {
+                    Cause::WrongGuess { player, tick, .. } => {
+                        Some(json!({"player": player, "tick": tick}))
+                    }
+                    _ => None,
+                };
                 let (cause, desync) = match cause {
                     Cause::LateInput(_) => ("lateInput", None),
                     Cause::Desync(desync) => (
@@ -173,6 +179,7 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
                     "distance": distance,
                     "replayed": replayed,
                     "desync": desync,
+                    "wrongGuess": guess,
                 })
             }
             _ => return Ok(None),
@@ -281,7 +288,7 @@ fn stats<G: Game>(session: &Session<G>) -> Value {
         "resumes": stats.resumes,
         "corrections": {
             "lateInput": stats.late_input_corrections,
-            "outside": stats.outside_corrections,
+            "outside": stats.outside_corrections + stats.wrong_guesses,
             "desync": stats.desyncs,
         },
     })

@@ -1,10 +1,10 @@
 //! Composes a frame: predicted entities between their last two ticks, the others between two
 //! snapshots, and on top of both the fading offsets that hide each jump.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use foretick_proto::snapshot::{Identity, WINDOW};
-use foretick_shared_sim::game::{MAX_SET_ENTITIES, Set};
+use foretick_shared_sim::game::{MAX_COMMON_ENTITIES, MAX_SET_ENTITIES, Set};
 use foretick_shared_sim::replicate::{Kind, MAX_LANES, pack_into};
 use foretick_shared_sim::{Entity, EntityId, Replicate};
 
@@ -13,7 +13,7 @@ use super::tracks::{Moment, Tracks};
 /// Seconds over which an entity passes between predicted and interpolated. The two are a round
 /// trip apart, so a fade as short as a correction's would look like a jump.
 const HANDOVER: f64 = 0.5;
-const MOST_FADES: usize = 4 * MAX_SET_ENTITIES;
+const MOST_FADES: usize = MAX_COMMON_ENTITIES + 4 * MAX_SET_ENTITIES;
 const MOST_RETIRED: usize = 128;
 
 type Lanes = [f64; MAX_LANES];
@@ -32,12 +32,18 @@ struct Fade {
     end: f64,
 }
 
+/// A predicted set at `tick` and the tick before, and how far the frame is from one to the other.
+pub struct Blend<'a, S> {
+    pub sets: [Option<&'a Set<S>>; 2],
+    pub tick: i64,
+    pub share: f64,
+}
+
 /// What a frame is drawn from.
 pub struct Sources<'a, S> {
-    /// The predicted set at the last two ticks, and how far the frame is from one to the other.
-    pub sets: [Option<&'a Set<S>>; 2],
-    pub share: f64,
-    /// The set as the server last confirmed it.
+    pub own: Blend<'a, S>,
+    pub common: Blend<'a, S>,
+    /// The player's own set as the server last confirmed it.
     pub confirmed: Option<&'a Set<S>>,
     pub tracks: &'a Tracks,
     pub moment: Option<Moment>,
@@ -46,10 +52,12 @@ pub struct Sources<'a, S> {
 
 #[derive(Default)]
 pub struct Display {
-    fades: Vec<Fade>,
+    fades: BTreeMap<EntityId, Fade>,
     /// Entities that ended while predicted, each with the tick. The snapshots still hold their past,
     /// which is not drawn again.
     retired: VecDeque<(EntityId, i64)>,
+    /// The entities that a rewind may move, and where they were drawn before it.
+    moved: Vec<EntityId>,
     before: Vec<Pose>,
 }
 
@@ -65,62 +73,83 @@ impl<S> Sources<'_, S> {
     }
 
     fn is_predicted(&self, id: EntityId) -> bool {
-        [self.sets[1], self.confirmed].iter().flatten().any(|set| set.get(id).is_some())
+        [self.own.sets[1], self.common.sets[1], self.confirmed]
+            .iter()
+            .flatten()
+            .any(|set| set.get(id).is_some())
     }
 }
 
 impl Display {
-    /// Calls `visit` with each entity that is `wanted`, its lanes, and whether it is predicted.
+    /// Calls `visit` with each entity that is `wanted`, its lanes, and the moment that it shows if it is predicted.
     pub fn compose<S: Replicate>(
         &self,
         from: &Sources<'_, S>,
         wanted: impl Fn(EntityId) -> bool,
-        mut visit: impl FnMut(Identity, &[f64], bool),
+        visit: impl FnMut(Identity, &[f64], Option<f64>),
+    ) {
+        self.compose_at(from, from.moment, wanted, visit);
+    }
+
+    fn compose_at<S: Replicate>(
+        &self,
+        from: &Sources<'_, S>,
+        moment: Option<Moment>,
+        wanted: impl Fn(EntityId) -> bool,
+        mut visit: impl FnMut(Identity, &[f64], Option<f64>),
     ) {
         let mut finish = |identity: Identity, lanes: &mut [f64], predicted| {
-            if let Some(fade) = self
-                .fades
-                .iter()
-                .find(|fade| fade.offset.identity == identity && fade.end > from.now)
+            let fade = self.fades.get(&identity.id);
+            if let Some(fade) =
+                fade.filter(|fade| fade.offset.identity == identity && fade.end > from.now)
             {
                 let left = ((fade.end - from.now) / (fade.end - fade.start)).min(1.0);
-                from.kind(identity).advance(lanes, &fade.offset.lanes, left);
+                from.kind(identity).add_offset(lanes, &fade.offset.lanes, left);
             }
             visit(identity, lanes, predicted);
         };
-        for entity in
-            from.sets[1].iter().flat_map(|set| &set.entities).filter(|entity| wanted(entity.id()))
+        for (&Blend { sets, tick, share }, first) in
+            [(&from.common, None), (&from.own, from.common.sets[1])]
         {
-            let (identity, mut lanes) = (Identity::of(entity), exact(entity));
-            let earlier = from.sets[0].and_then(|set| set.get(entity.id()));
-            if let Some(earlier) = earlier.filter(|earlier| Identity::of(earlier) == identity) {
-                let mut way = exact(earlier);
-                from.kind(identity).subtract(&mut way, &lanes);
-                from.kind(identity).advance(&mut lanes, &way, 1.0 - from.share);
+            let is_new = |entity: &&Entity<S>| {
+                wanted(entity.id()) && first.is_none_or(|set| set.get(entity.id()).is_none())
+            };
+            for entity in sets[1].iter().flat_map(|set| &set.entities).filter(is_new) {
+                let (identity, mut lanes) = (Identity::of(entity), exact(entity));
+                let earlier = sets[0].and_then(|set| set.get(entity.id()));
+                if let Some(earlier) = earlier
+                    .filter(|&earlier| Identity::of(earlier) == identity && earlier != entity)
+                {
+                    let mut way = exact(earlier);
+                    from.kind(identity).subtract(&mut way, &lanes);
+                    from.kind(identity).advance(&mut lanes, &way, 1.0 - share);
+                }
+                finish(identity, &mut lanes, Some((tick - 1) as f64 + share));
             }
-            finish(identity, &mut lanes, true);
         }
-        if let Some(moment) = from.moment {
+        if let Some(moment) = moment {
             let watched = |id| {
                 wanted(id)
                     && !from.is_predicted(id)
                     && self.retired.iter().all(|&(ended, at)| ended != id || moment.at >= at as f64)
             };
-            from.tracks.draw(moment, watched, |identity, lanes| finish(identity, lanes, false));
+            from.tracks.draw(moment, watched, |identity, lanes| finish(identity, lanes, None));
         }
     }
 
-    fn poses<S: Replicate>(
-        &self,
-        from: &Sources<'_, S>,
-        wanted: impl Fn(EntityId) -> bool,
-        poses: &mut Vec<Pose>,
-    ) {
-        self.compose(from, wanted, |identity, drawn, predicted| {
-            let mut lanes = [0.0; MAX_LANES];
-            lanes[..drawn.len()].copy_from_slice(drawn);
-            poses.push(Pose { identity, predicted, lanes });
-        });
+    /// Appends where the entities with these ids, which are in order, are drawn.
+    fn poses<S: Replicate>(&self, from: &Sources<'_, S>, ids: &[EntityId], poses: &mut Vec<Pose>) {
+        let moment = from.moment.filter(|_| ids.iter().any(|&id| !from.is_predicted(id)));
+        self.compose_at(
+            from,
+            moment,
+            |id| ids.binary_search(&id).is_ok(),
+            |identity, drawn, predicted| {
+                let mut lanes = [0.0; MAX_LANES];
+                lanes[..drawn.len()].copy_from_slice(drawn);
+                poses.push(Pose { identity, predicted: predicted.is_some(), lanes });
+            },
+        );
     }
 
     /// Notes that the server's set has gone from `old` to `new`.
@@ -138,54 +167,55 @@ impl Display {
         }
     }
 
-    /// Before a rewind to `truth`: notes where everything that it may move is drawn.
-    pub fn before_rewind<S: Replicate>(&mut self, from: &Sources<'_, S>, truth: &Set<S>) {
+    /// Before a rewind: notes where the entities that it may move are drawn.
+    pub fn before_rewind<S: Replicate>(
+        &mut self,
+        from: &Sources<'_, S>,
+        moved: impl Iterator<Item = EntityId>,
+    ) {
         let mut before = std::mem::take(&mut self.before);
+        self.moved.clear();
+        self.moved.extend(moved);
+        self.moved.sort_unstable();
         before.clear();
-        let joins = truth.entities.iter().any(|entity| !from.is_predicted(entity.id()));
-        let from = Sources { moment: from.moment.filter(|_| joins), ..*from };
-        self.poses(&from, |id| from.is_predicted(id) || truth.get(id).is_some(), &mut before);
+        self.poses(from, &self.moved, &mut before);
+        before.sort_unstable_by_key(|pose| pose.identity.id);
         self.before = before;
     }
 
     /// After it: starts fades from there, of `smoothing` seconds. A teleport gets none.
     pub fn after_rewind<S: Replicate>(&mut self, from: &Sources<'_, S>, smoothing: f64) {
         let (mut poses, now) = (std::mem::take(&mut self.before), from.now);
-        let count = poses.len();
-        let mut ends = [now; 2 * MAX_SET_ENTITIES];
-        self.fades.retain(|fade| {
-            let moved = poses
-                .iter()
-                .zip(&mut ends)
-                .find(|(pose, _)| pose.identity.id == fade.offset.identity.id);
-            moved.map(|(_, end)| *end = fade.end).is_none() && fade.end > now
-        });
-        let ids: [_; 2 * MAX_SET_ENTITIES] =
-            std::array::from_fn(|at| poses.get(at).map(|pose| pose.identity.id));
-        let leaves = ids.iter().flatten().any(|&id| !from.is_predicted(id));
-        self.poses(
-            &Sources { moment: from.moment.filter(|_| leaves), ..*from },
-            |id| ids.contains(&Some(id)),
-            &mut poses,
-        );
+        let ends: Vec<_> = poses
+            .iter()
+            .map(|pose| self.fades.remove(&pose.identity.id).map_or(now, |fade| fade.end))
+            .collect();
+        self.fades.retain(|_, fade| fade.end > now);
+        self.poses(from, &self.moved, &mut poses);
 
-        let (before, after) = poses.split_at(count);
-        for (old, end) in before.iter().zip(ends) {
-            let Some(new) = after.iter().find(|new| new.identity == old.identity) else { continue };
+        let (before, after) = poses.split_at(ends.len());
+        for new in after {
+            let at = before.binary_search_by_key(&new.identity.id, |old| old.identity.id);
+            let Some(at) = at.ok().filter(|&at| before[at].identity == new.identity) else {
+                continue;
+            };
             let (kind, mut lanes, handover) =
-                (from.kind(old.identity), old.lanes, old.predicted != new.predicted);
-            kind.subtract(&mut lanes, &new.lanes);
+                (from.kind(new.identity), before[at].lanes, before[at].predicted != new.predicted);
+            kind.offset(&mut lanes, &new.lanes);
             kind.lanes
                 .iter()
                 .zip(&mut lanes)
                 .filter(|(lane, _)| handover && lane.owner)
                 .for_each(|(_, way)| *way = 0.0);
-            let end = end.max(now + if handover { HANDOVER } else { smoothing });
+            let end = ends[at].max(now + if handover { HANDOVER } else { smoothing });
             if end > now
                 && self.fades.len() < MOST_FADES
                 && lanes[..kind.lanes.len()].iter().any(|way| way.abs() > 0.5)
             {
-                self.fades.push(Fade { offset: Pose { lanes, ..*new }, start: now, end });
+                self.fades.insert(
+                    new.identity.id,
+                    Fade { offset: Pose { lanes, ..*new }, start: now, end },
+                );
             }
         }
         self.before = poses;

@@ -7,6 +7,8 @@ use foretick_shared_sim::{EntityId, Game};
 
 use crate::{EffectId, Notice};
 
+/// How long a replay may put off an effect before it counts as cancelled.
+pub const GRACE_MS: u32 = 100;
 /// The most notices that wait to be polled. The oldest make way.
 const MOST_NOTICES: usize = 1024;
 /// The most effects that wait for the server's word.
@@ -32,8 +34,14 @@ pub struct Effects<G: Game> {
 }
 
 impl<G: Game> Effects<G> {
-    pub fn new() -> Self {
-        Self { shown: Vec::new(), count: 0, notices: VecDeque::new() }
+    /// Its effects get the ids after `count`.
+    pub fn new(count: u64) -> Self {
+        Self { shown: Vec::new(), count, notices: VecDeque::new() }
+    }
+
+    pub fn next_id(&mut self) -> EffectId {
+        self.count += 1;
+        EffectId(self.count)
     }
 
     pub fn notify(&mut self, tick: i64, notice: Notice<G>) {
@@ -56,8 +64,7 @@ impl<G: Game> Effects<G> {
             (shown.tick, shown.doubted_until) = (tick, None);
             return;
         }
-        self.count += 1;
-        let id = EffectId(self.count);
+        let id = self.next_id();
         if self.shown.len() < MOST_SHOWN {
             self.shown.push(Shown { key, id, tick, doubted_until: None });
         }
@@ -77,11 +84,11 @@ impl<G: Game> Effects<G> {
         });
     }
 
-    /// Before a replay: everything unconfirmed must be raised again by tick `until`.
-    pub fn doubt(&mut self, until: i64) {
+    /// Before a replay: each that is unconfirmed must be raised again by the tick that `until` gives for its own, if any.
+    pub fn doubt(&mut self, until: impl Fn(i64) -> Option<i64>) {
         self.shown
             .iter_mut()
-            .for_each(|shown| shown.doubted_until = shown.doubted_until.or(Some(until)));
+            .for_each(|shown| shown.doubted_until = shown.doubted_until.or(until(shown.tick)));
     }
 
     /// After a replay: the server raised `surplus` more than was predicted, so that many of those

@@ -1,6 +1,7 @@
 //! Decodes snapshots, and keeps the recent ones as baselines and to draw from.
 
 use foretick_proto::bits::{BitReader, Malformed};
+use foretick_proto::common::Chunk;
 use foretick_proto::snapshot::{
     Ages, Baselines, Codebook, ExactSet, Header, Identity, MAX_DATAGRAM, Op, Segments, ViewLayout,
     WINDOW,
@@ -33,6 +34,8 @@ pub struct Frames {
     ring: TickRing<Frame>,
     /// The frame just decoded, until it is kept.
     pub decoded: Frame,
+    /// Its part of the common set's stream, in a game that has one.
+    pub chunk: Option<Chunk>,
     /// Whether that frame has an entity in full, as a new one is, and whether no new one had to wait.
     pub introduces: bool,
     pub is_complete: bool,
@@ -45,8 +48,9 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn new(layout: ViewLayout) -> Self {
+    pub fn new(layout: ViewLayout, has_chunks: bool) -> Self {
         Self {
+            chunk: has_chunks.then(Chunk::default),
             codebooks: vec![(0, Codebook::built_in(&layout))],
             layout,
             ring: TickRing::new(WINDOW as usize),
@@ -88,6 +92,7 @@ impl Frames {
             0 => decoded.set.read(bits, &layout.schema, &ExactSet::default())?,
             age => decoded.set.read(bits, &layout.schema, &before(age)?.set)?,
         }
+        self.chunk.iter_mut().try_for_each(|chunk| chunk.read(bits))?;
         decoded.clear_for(ring.get(header.tick - 1));
         (decoded.reach, *introduces) = (0, false);
         // For each choice of baselines, how far its three frames have been read.

@@ -5,7 +5,9 @@
 //! and sends what that returns. Times are spans since any fixed moment.
 
 mod clock;
+mod common;
 mod display;
+mod drawing;
 mod effects;
 mod excess;
 mod frame;
@@ -30,11 +32,12 @@ use foretick_proto::input_packet::{Acks, InputHeader};
 use foretick_proto::setup::SetupHash;
 use foretick_proto::snapshot::{Status, ViewLayout};
 use foretick_shared_sim::game::{BotEvents, Set};
-use foretick_shared_sim::replicate::{Schema, unpack_from};
+use foretick_shared_sim::replicate::Schema;
 use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Rng, Scene, SharedValues, Tick};
 
 use self::clock::Clock;
-use self::display::{Display, Sources};
+use self::common::Common;
+use self::display::Display;
 use self::frames::Frames;
 use self::prediction::Prediction;
 use self::sampler::Sampler;
@@ -65,6 +68,8 @@ pub struct Buffers {
     pub input: Duration,
     /// How much older the drawn moment is than the fastest snapshot would allow.
     pub view: Duration,
+    /// How long the player's own input waits before it shows, so that less has to be guessed.
+    pub input_delay: Duration,
 }
 
 /// What a client in a room knows: its exact states, its buffers and its counts.
@@ -75,6 +80,7 @@ pub struct Session<G: Game> {
     view_clock: ViewClock,
     sampler: Sampler,
     prediction: Prediction<G>,
+    common: Common<G>,
     tracks: Tracks,
     display: Display,
     /// The newest tick that has an input, and the newest that the server has.
@@ -114,8 +120,9 @@ impl<G: Game> Session<G> {
             view_clock: ViewClock::new(pace, settings.starved_percent / 100.0),
             sampler: Sampler::default(),
             prediction: Prediction::new(game, welcome, tick),
+            common: Common::new(pace.tick_rate.get(), tick),
             tracks: Tracks::new(
-                Frames::new(ViewLayout::new(Schema::of::<G::State>())),
+                Frames::new(ViewLayout::new(Schema::of::<G::State>()), G::PREDICT_EVERYONE),
                 pace,
                 player,
                 tick,
@@ -167,6 +174,7 @@ impl<G: Game> Session<G> {
         if is_past {
             (self.prediction.game, self.prediction.setup, self.map_changed) =
                 (game.clone(), setup, true);
+            self.common.leave_map(self.tracks.unwrap(tick));
         }
         is_past
     }
@@ -189,7 +197,9 @@ impl<G: Game> Session<G> {
 
     /// Whether it has found the server's clock, so that inputs take effect and frames are drawn.
     pub fn is_playing(&self) -> bool {
-        self.drawn.is_some() && (self.made.is_some() || self.welcome.spectator)
+        self.drawn.is_some()
+            && (self.made.is_some() || self.welcome.spectator)
+            && (self.common.has_started || !G::PREDICT_EVERYONE)
     }
 
     /// The newest tick that has an input.
@@ -197,15 +207,23 @@ impl<G: Game> Session<G> {
         self.made.map(|tick| Tick(tick as u32))
     }
 
-    /// The newest predicted tick, and the predicted entities after it, exactly.
+    /// The newest predicted tick, and the predicted entities after it, exactly. In a game that predicts
+    /// everyone, they are the common set.
     pub fn predicted(&self) -> (Tick, &[Entity<G::State>]) {
-        let tick = self.prediction.tick;
-        (Tick(tick as u32), self.prediction.set(tick).map_or(&[], |set| &set.entities))
+        let (tick, set) = match G::PREDICT_EVERYONE {
+            true => (self.common.tick, self.common.set(self.common.tick)),
+            false => (self.prediction.tick, self.prediction.set(self.prediction.tick)),
+        };
+        (Tick(tick as u32), set.map_or(&[], |set| &set.entities))
     }
 
     /// The newest tick that the server has confirmed, and the same entities after it, exactly.
     pub fn confirmed(&self) -> (Tick, &[Entity<G::State>]) {
-        (Tick(self.prediction.confirmed as u32), &self.truth.entities)
+        let (tick, set) = match G::PREDICT_EVERYONE {
+            true => (self.common.confirmed, self.common.set(self.common.confirmed)),
+            false => (self.prediction.confirmed, Some(&self.truth)),
+        };
+        (Tick(tick as u32), set.map_or(&[], |set| &set.entities))
     }
 
     /// The newest word on each entity as onlookers get it, with its tick: for a debug overlay.
@@ -227,7 +245,9 @@ impl<G: Game> Session<G> {
     pub fn buffers(&self) -> Buffers {
         let [round_trip, input, view] =
             [self.clock.round_trip(), self.clock.margin(), self.view_clock.margin()].map(span);
-        Buffers { round_trip, input, view }
+        let input_delay =
+            span(self.common.delay.max(self.settings.input_delay.into()) * self.tick_seconds());
+        Buffers { round_trip, input, view, input_delay }
     }
 
     /// Turns techniques on or off, from the next frame.
@@ -297,6 +317,10 @@ impl<G: Game> Session<G> {
             input.claim = claim.map(|claim| Claim { muzzle, ..claim });
             self.prediction.log.insert(made_for, input);
         }
+        if G::PREDICT_EVERYONE {
+            self.common.steer(self.player(), tick, self.settings.input_delay);
+            self.common.run_to(&self.prediction, tick - self.common.delay as i64);
+        }
     }
 
     fn write_packet(&mut self, now: f64) -> &[u8] {
@@ -306,7 +330,12 @@ impl<G: Game> Session<G> {
             earlier: (received >> 1) as u32,
             held_ms: ((now - self.view_clock.arrived) * 1000.0) as u16,
         });
-        let header = InputHeader { beat: self.clock.beat, acks, edition: frames.edition() };
+        let header = InputHeader {
+            beat: self.clock.beat,
+            acks,
+            edition: frames.edition(),
+            wants_state: self.common.wants_state(),
+        };
         let unacked =
             (self.acked + 1..=self.made.unwrap_or(self.acked)).rev().map(|tick| Tick(tick as u32));
         header.write(&mut self.packet, &self.prediction.layout, &self.prediction.log, unacked);
@@ -324,7 +353,8 @@ impl<G: Game> Session<G> {
             self.stats.frames += 1;
             self.stats.starved_frames +=
                 u64::from(starved || !self.settings.techniques.interpolation);
-            self.stats.seen_players += self.tracks.players(self.tracks.moment(claim)) as u64;
+            self.stats.seen_players +=
+                self.tracks.players(self.tracks.moment(claim)) as u64 + self.others_in_common();
         }
     }
 
@@ -344,64 +374,6 @@ impl<G: Game> Session<G> {
     fn claim(&self, moment: f64) -> Claim {
         let interpolating = self.settings.techniques.interpolation;
         self.tracks.claim(if interpolating { moment } else { self.tracks.newest as f64 })
-    }
-
-    fn sources(&self, now: f64) -> Sources<'_, G::State> {
-        let (Prediction { tick: newest, confirmed, .. }, delay) =
-            (&self.prediction, i64::from(self.settings.input_delay));
-        let position = self.clock.position(now) - delay as f64;
-        let tick = (position.floor() as i64).max(confirmed - delay).min(*newest);
-        let tick = if self.prediction.set(tick).is_some() { tick } else { *newest };
-        // While it waits for the server or for its clock, it shows the newest tick as it is.
-        let waiting = self.made.is_none_or(|made| made > self.clock.position(now) as i64 + 1);
-        let (tick, share) =
-            if waiting { (*newest, 1.0) } else { (tick, (position - tick as f64).clamp(0.0, 1.0)) };
-        // A rewind between two frames compares both ways of drawing an entity at one instant.
-        let later =
-            self.view_clock.moment + (now - self.drawn_at).min(clock::JUMP) / self.tick_seconds();
-        let drawn =
-            self.drawn.map(|claim| if now > self.drawn_at { self.claim(later) } else { claim });
-        let moment = drawn.map(|claim| self.tracks.moment(claim));
-        // Without prediction the set is drawn at the same moment as everything else.
-        let past = moment.filter(|_| !self.settings.techniques.prediction).map(|moment| {
-            let tick = (moment.at.ceil() as i64).min(*confirmed);
-            let tick = if self.prediction.set(tick).is_some() { tick } else { *confirmed };
-            (tick, (moment.at + 1.0 - tick as f64).clamp(0.0, 1.0))
-        });
-        let (tick, share) = past.unwrap_or((tick, share));
-        Sources {
-            sets: [tick - 1, tick].map(|tick| self.prediction.set(tick)),
-            share,
-            confirmed: Some(&self.truth),
-            tracks: &self.tracks,
-            moment,
-            now,
-        }
-    }
-
-    fn compose(&self, scene: &mut Scene<G::State>) {
-        scene.rebuild(|entities| {
-            self.display.compose(
-                &self.sources(self.drawn_at),
-                |_| true,
-                |identity, lanes, _| {
-                    let mut state = unpack_from(identity.kind.into(), lanes);
-                    if identity.player == Some(self.player()) {
-                        self.game().look(&mut state, &self.sampler.latest.unpack());
-                    }
-                    entities.push(identity.entity(state));
-                },
-            );
-        });
-    }
-
-    /// What to draw in the frame that [`Session::begin_frame`] began.
-    #[doc(hidden)]
-    pub fn scene(&mut self) -> &Scene<G::State> {
-        let mut scene = std::mem::take(&mut self.scene);
-        self.compose(&mut scene);
-        self.scene = scene;
-        &self.scene
     }
 
     /// Has the game's bot choose an input, from what this client knows.
@@ -439,9 +411,12 @@ impl<G: Game> Session<G> {
         let reached = |(tick, _): &mut (Tick, _)| {
             !self.settings.hold_events || self.tracks.unwrap(*tick) <= self.shown
         };
-        let shown = self.drawn.filter(|_| !self.settings.techniques.prediction);
+        let shown = self
+            .drawn
+            .filter(|_| !self.predicts())
+            .map_or(i64::MAX, |at| self.tracks.unwrap(at.tick));
         let predicted =
-            self.prediction.effects.take(shown.map_or(i64::MAX, |at| self.tracks.unwrap(at.tick)));
+            self.prediction.effects.take(shown).or_else(|| self.common.effects.take(shown));
         predicted.or_else(|| {
             self.events.pop_front_if(reached).map(|(tick, event)| Notice::Event { tick, event })
         })

@@ -6,18 +6,15 @@ use foretick_proto::control::{Build, Pace, Welcome};
 use foretick_proto::input_log::{Claim, InputLayout, InputLog, MAX_AHEAD, PackedInput, Used};
 use foretick_proto::setup::SetupHash;
 use foretick_proto::snapshot::Status;
-use foretick_shared_sim::game::{Set, Stepper};
+use foretick_shared_sim::game::{Inputs, Set, Stepper};
 use foretick_shared_sim::glam::DVec3;
 use foretick_shared_sim::replicate::{Schema, unpack_from};
 use foretick_shared_sim::{Game, PlayerId, Replicate, Scene, Shot, Tick, TickRing};
 
-use super::effects::Effects;
+use super::effects::{Effects, GRACE_MS};
 use super::tracks::Tracks;
 use crate::desync::Saved;
 use crate::{Cause, Correction, Desync, Notice};
-
-/// How long a replay may put off an effect before it counts as cancelled.
-const GRACE_MS: u32 = 100;
 
 /// The end of one tick.
 struct Record<S> {
@@ -42,7 +39,7 @@ impl<S> Default for Record<S> {
 pub struct Prediction<G: Game> {
     pub game: Arc<G>,
     pub player: PlayerId,
-    pace: Pace,
+    pub pace: Pace,
     pub setup: SetupHash,
     pub layout: InputLayout,
     pub log: InputLog,
@@ -54,11 +51,13 @@ pub struct Prediction<G: Game> {
     /// The latest tick that has been stepped, and the latest that the server has confirmed.
     pub tick: i64,
     pub confirmed: i64,
+    /// Where the latest replay ends.
+    replayed_to: i64,
     /// Why the confirmed set is not the server's, if a correction has been ignored.
     strayed: Option<Cause>,
 }
 
-fn short(tick: i64) -> Tick {
+pub fn short(tick: i64) -> Tick {
     Tick(tick as u32)
 }
 
@@ -71,13 +70,14 @@ impl<G: Game> Prediction<G> {
             setup,
             layout: InputLayout::of::<G::Input>(),
             log: InputLog::new(pace),
-            effects: Effects::new(),
+            effects: Effects::new(0),
             ring: TickRing::new(MAX_AHEAD as usize + 64),
             spare: Record::default(),
             stepper: Stepper::new(pace.tick_rate.get()),
             aim: Scene::default(),
             tick,
             confirmed: tick,
+            replayed_to: tick,
             strayed: None,
         }
     }
@@ -85,6 +85,11 @@ impl<G: Game> Prediction<G> {
     /// The set at the end of a recent tick.
     pub fn set(&self, tick: i64) -> Option<&Set<G::State>> {
         self.ring.get(short(tick)).map(|record| &record.set)
+    }
+
+    /// The input that a recent tick was stepped with.
+    pub fn input(&self, tick: i64) -> Option<&PackedInput> {
+        self.ring.get(short(tick)).filter(|_| tick <= self.tick).map(|record| &record.input)
     }
 
     /// Steps up to `tick`. A shot whose input does not say what was drawn is aimed at `drawn`.
@@ -107,19 +112,28 @@ impl<G: Game> Prediction<G> {
             stepper.run(
                 game,
                 short(self.tick),
-                Some((*player, &resolved.input.unpack())),
+                &Inputs::Player(*player, &resolved.input.unpack()),
                 &mut record.set,
                 tracks,
             );
-            (record.input, record.consulted, shot) =
-                (resolved.input, stepper.consulted, stepper.rays.first().map(|ray| ray.origin));
+            (record.input, record.consulted, shot) = (
+                resolved.input,
+                stepper.consulted,
+                stepper.rays.first().map(|(_, ray)| ray.origin),
+            );
 
             for (by, effect) in stepper.effects.drain(..) {
                 effects.raise(Some((by, std::mem::discriminant(&effect))), self.tick, |id| {
-                    Notice::Effect { id, tick: short(self.tick), by, effect }
+                    Notice::Effect {
+                        id,
+                        tick: short(self.tick),
+                        by,
+                        effect,
+                        age: (self.replayed_to - self.tick).max(0) as u32,
+                    }
                 });
             }
-            for &ray in &stepper.rays {
+            for &(_, ray) in &stepper.rays {
                 effects.raise(None, self.tick, |_| {
                     aim.rebuild(|entities| {
                         entities.extend_from_slice(&record.set.entities);
@@ -171,10 +185,12 @@ impl<G: Game> Prediction<G> {
         let correction = shown.and_then(|set| self.explain(tick, set, truth, status, tracks));
         let resume = self.tick.max(tick);
         self.effects.confirm(tick, surplus.min(0).unsigned_abs() as usize);
-        self.effects.doubt(resume + i64::from(self.pace.ticks(GRACE_MS)));
+        self.effects.doubt(|_| Some(resume + i64::from(self.pace.ticks(GRACE_MS))));
 
         self.spare.set.clone_from(truth);
-        self.spare.used = status.used;
+        (self.spare.used, self.spare.input) =
+            (status.used, self.input(tick).copied().unwrap_or_default());
+        self.replayed_to = resume;
         self.ring.swap(short(tick), &mut self.spare);
         (self.tick, self.confirmed, self.strayed) = (tick, tick, None);
         self.run_to(resume, tracks, drawn);
@@ -253,6 +269,7 @@ impl<G: Game> Prediction<G> {
                     agreed: short(self.confirmed),
                     start: Saved::of(self.set(self.confirmed)?),
                     inputs: ticks().map(|(_, record)| record.input.lanes).collect(),
+                    records: Vec::new(),
                     fields: client.differences(&server, &Schema::of::<G::State>()),
                     client,
                     server,
@@ -260,15 +277,21 @@ impl<G: Game> Prediction<G> {
             }
             _ => return None,
         };
-        let apart = pairs().filter_map(|(ours, theirs)| {
-            let theirs = theirs.filter(|theirs| theirs.teleports() == ours.teleports())?;
-            Some(ours.state.position()?.distance(theirs.state.position()?))
-        });
         Some(Correction {
             tick: short(tick),
             cause,
-            distance: apart.fold(0.0, f64::max),
+            distance: furthest_apart(predicted, truth),
             replayed: (self.tick - tick).max(0) as u32,
         })
     }
+}
+
+/// The furthest that an entity in one set is from itself in the other, unless it has been teleported.
+pub fn furthest_apart<S: Replicate>(first: &Set<S>, second: &Set<S>) -> f64 {
+    let apart = first.entities.iter().filter_map(|ours| {
+        let theirs =
+            second.get(ours.id()).filter(|theirs| theirs.teleports() == ours.teleports())?;
+        Some(ours.state.position()?.distance(theirs.state.position()?))
+    });
+    apart.fold(0.0, f64::max)
 }

@@ -11,6 +11,7 @@ use foretick_proto::control::{self, Farewell};
 use foretick_server::{Hooks, Room, RoomSettings, RoomStats, ServerSettings, ServerStats};
 use foretick_shared_sim::{Game, PlayerId, Rng, Scene, World};
 
+use crate::accuracy::{Accuracy, MEASURED_AT_ONCE};
 use crate::client::Client;
 use crate::error::{LabError, refused};
 use crate::meter::Totals;
@@ -34,6 +35,7 @@ pub struct Lab<G: Game> {
     now: Duration,
     /// The totals that [`Lab::summary`] leaves out, and when they were taken.
     baseline: (Totals, Duration),
+    accuracy: Accuracy,
     trace: Progress,
     recorder: Option<Box<Recorder>>,
 }
@@ -72,6 +74,7 @@ impl<G: Game> Lab<G> {
             rng: Rng::new(seed).fork(),
             now: Duration::ZERO,
             baseline: Default::default(),
+            accuracy: Accuracy::default(),
             trace: Progress::default(),
             recorder: None,
         })
@@ -116,13 +119,15 @@ impl<G: Game> Lab<G> {
 
     /// Clients meet only through the server, so each can run the whole stretch on its own.
     fn run_clients(&mut self, until: Duration) {
-        let Self { server, clients, recorder, now: start, .. } = self;
+        let Self { server, clients, recorder, accuracy, now: start, .. } = self;
+        let turns = clients.len().div_ceil(MEASURED_AT_ONCE) as u64;
         for client in clients {
             while let Some(now) =
                 client.next_due().map(|due| due.max(*start)).filter(|&due| due <= until)
             {
                 let number = client.number;
-                client.run(now, server, |notice| {
+                client.run(now, server, turns, |notice| {
+                    accuracy.heard(notice);
                     recorder.iter_mut().for_each(|recorder| recorder.heard(number, notice));
                 });
                 recorder.iter_mut().for_each(|recorder| recorder.read(now, client));
@@ -132,13 +137,14 @@ impl<G: Game> Lab<G> {
     }
 
     fn run_server(&mut self) {
-        let Self { server, clients, recorder, now, .. } = self;
+        let Self { server, clients, recorder, accuracy, now, .. } = self;
         server.run(*now, |index, room, world| {
             for client in clients.iter_mut().filter(|client| client.room == index) {
                 client.meter.ran(*now, world.tick());
+                client.frames.compare(&room.truth, accuracy);
                 recorder.iter_mut().for_each(|recorder| recorder.ran(*now, world, client));
             }
-            for shot in world.shots() {
+            for shot in world.shots().iter().filter(|shot| shot.receipt.is_some()) {
                 room.clients
                     .get(&shot.player)
                     .into_iter()
@@ -248,12 +254,17 @@ impl<G: Game> Lab<G> {
 
     /// Leaves everything so far out of [`Lab::summary`], such as the time that the buffers take to settle.
     pub fn reset_summary(&mut self) {
-        self.baseline = (self.totals(), self.now);
+        (self.baseline, self.accuracy) = ((self.totals(), self.now), Accuracy::default());
     }
 
     /// The figures of every room's clients since the start, or since [`Lab::reset_summary`].
     pub fn summary(&self) -> Summary {
         let connected = self.clients.iter().filter(|client| client.farewell().is_none()).count();
-        Summary::new(connected, &self.totals().combine(self.baseline.0, false), self.room().hash())
+        Summary::new(
+            connected,
+            &self.totals().combine(self.baseline.0, false),
+            &self.accuracy,
+            self.room().hash(),
+        )
     }
 }

@@ -107,6 +107,12 @@ fn tiles(summary: &Summary, goals: &ClientSettings) -> String {
         (0, _) => ("good", "every replay matched"),
         _ => ("bad", "the game’s step is not repeatable"),
     };
+    let [error, jump, rollback] = [summary.drawn_error_m, summary.jump_m, summary.rollback_ticks]
+        .map(|spread| spread.measured());
+    let guesses = Some(corrections.wrong_guess)
+        .filter(|&count| count > 0)
+        .map(|count| format!(", {count} wrong guess"))
+        .unwrap_or_default();
     let mut tiles = vec![
         tile(
             "Input delay",
@@ -126,10 +132,38 @@ fn tiles(summary: &Summary, goals: &ClientSettings) -> String {
         against("Starved frames", clients.starved_percent, goals.starved_percent),
         tile(
             "Corrections",
-            (corrections.late_input + corrections.outside + corrections.desync).to_string(),
+            (corrections.late_input
+                + corrections.outside
+                + corrections.wrong_guess
+                + corrections.desync)
+                .to_string(),
             "",
             "",
-            format!("{} late input, {} outside", corrections.late_input, corrections.outside),
+            format!(
+                "{} late input, {} outside{guesses}",
+                corrections.late_input, corrections.outside
+            ),
+        ),
+        tile(
+            "Drawn out of place, at most",
+            format!("{:.2}", error[2]),
+            "m",
+            "",
+            format!("median {:.3} m, 95 % within {:.3} m", error[0], error[1]),
+        ),
+        tile(
+            "Largest jump in a frame",
+            format!("{:.2}", jump[2]),
+            "m",
+            "",
+            format!("95 % within {:.3} m", jump[1]),
+        ),
+        tile(
+            "Deepest rollback",
+            format!("{:.0}", rollback[2]),
+            "ticks",
+            "",
+            format!("median {:.0}", rollback[0]),
         ),
         tile("Desyncs", corrections.desync.to_string(), "", verdict.0, verdict.1.into()),
         tile(

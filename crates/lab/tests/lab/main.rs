@@ -5,4 +5,5 @@ extern crate foretick_shared_sim as foretick;
 mod dots;
 mod following;
 mod formats;
+mod own_sets;
 mod report;

@@ -13,6 +13,7 @@ use self::contact::{ContactConstraint, Material};
 use self::joint::JointConstraint;
 use crate::Body;
 use crate::broad_phase::Other;
+use crate::character::sideways;
 use crate::manifold::Convex;
 use crate::step::{Island, Tick};
 
@@ -149,6 +150,14 @@ impl Tick<'_, '_> {
                 &self.bodies[pair.body],
                 [Other::Body(pair.body), pair.other].map(|end| self.mass_of(end, &mut masses)),
             );
+            // A character gives way to what hits it from the side, and keeps the speed that it already has that way.
+            if let (Other::Obstacle(other), Some(first)) = (pair.other, pair.manifolds.first())
+                && let Some((mass, velocity)) = self.obstacles[other].walker
+                && let Some(away) = sideways(-first.normal)
+            {
+                (masses[ends[1]].inverse_mass, masses[ends[1]].velocity) =
+                    (mass.recip(), away * velocity.dot(away).max(0.0));
+            }
             let other =
                 if let Other::Body(other) = pair.other { Some(&self.bodies[other]) } else { None };
             for manifold in &pair.manifolds {

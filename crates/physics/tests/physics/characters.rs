@@ -97,5 +97,44 @@ fn a_ball_bounces_off_a_character() {
     assert!(
         (0..20).flat_map(|_| yard.tick()).any(|hit| hit.other == Some(9000) && hit.speed > 19.0)
     );
-    assert!(yard.state(0).velocity.z < -10.0 && feet(&yard).length() < 0.05);
+    assert!(yard.state(0).velocity.z < -10.0 && (0.05..0.6).contains(&feet(&yard).z));
+}
+
+#[test]
+fn a_character_kicks_a_ball_of_any_size_ahead_of_it() {
+    for (rate, radius) in RATES
+        .into_iter()
+        .flat_map(|rate| [0.05, 0.11, 0.2, 0.25, 0.3, 0.45].map(|radius| (rate, radius)))
+    {
+        for mass in [0.45, 30.0] {
+            let mut yard = Yard::new(&floor(), rate);
+            yard.add(RigidBody::new(Shape::Sphere { radius }, mass), [0.0, radius.into(), -2.0]);
+            yard.walker = Some((PlayerState::default(), forward()));
+            let is_sane = yard.run(3.0).iter().all(|ball| (-9.0..0.1).contains(&ball.velocity.z));
+            let (ball, feet) = (yard.state(0).position, feet(&yard));
+            assert!(
+                is_sane && ball.z < feet.z && feet.z < -8.0 && feet.y < 0.05,
+                "{radius} m, {mass} kg: {ball} {feet}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_heavy_body_knocks_a_character_along_and_loses_only_its_share() {
+    for rate in RATES {
+        let mut yard = Yard::new(&floor(), rate);
+        yard.add(
+            changed!(RigidBody::new(cuboid(2.0, 1.5, 4.0), 1000.0), friction = 0.0),
+            [0.0, 0.75, -4.0],
+        )
+        .velocity = Vec3::Z * 15.0;
+        yard.walker = Some(Default::default());
+        yard.run(0.4);
+        let (car, feet) = (yard.state(0), feet(&yard));
+        assert!(
+            (10.0..14.0).contains(&car.velocity.z) && feet.z > car.position.z + 2.3,
+            "{car:?} {feet}"
+        );
+    }
 }

@@ -166,3 +166,17 @@ fn bodies_meet_only_what_is_in_their_masks() {
     assert_near(yard.state(1).position.y, 0.3, 0.01);
     assert!(yard.state(2).position.y < -5.0);
 }
+
+#[test]
+fn a_perfect_bounce_comes_back_to_its_height_at_any_tick_rate() {
+    for rate in [20, 60, 128] {
+        let mut yard = Yard::new(&floor(), rate);
+        yard.add(changed!(ball(0.2), bounce = 1.0), [0.0, 2.2, 0.0]);
+        yard.run(0.5);
+        assert_near(
+            yard.run(0.8).iter().map(|ball| ball.position.y).fold(0.0, f64::max),
+            2.2,
+            0.07,
+        );
+    }
+}

@@ -167,3 +167,21 @@ fn every_shape_rests_on_every_kind_of_collider_far_from_the_origin_and_at_a_huge
         assert!(tilt(&yard.state(0)) < 1.0, "{shape}");
     }
 }
+
+#[test]
+fn a_thin_plank_stays_on_top_of_hills() {
+    let hills =
+        grid(40, 40.0, |x, z| 0.4 * Vec2::from_angle(0.7 * x).y * Vec2::from_angle(0.6 * z).y);
+    for rate in [30, 60] {
+        let (mut yard, mut rng) = (Yard::new(&hills, rate), Rng::new(1));
+        let lost = (0..600).filter(|drop| {
+            yard.bodies.clear();
+            let [x, z] = [(); 2].map(|()| f64::from(rng.between(-9.0, 9.0)));
+            let plank = yard.add(RigidBody::new(cuboid(2.0, 0.04, 0.2), 5.0), [x, 3.0, z]);
+            (plank.rotation, plank.velocity.y) = (any_turn(&mut rng), -15.0 * (drop % 2) as f32);
+            yard.run(2.0);
+            yard.state(0).position.y < -0.5
+        });
+        assert_eq!(lost.collect::<Vec<_>>(), [0; 0]);
+    }
+}

@@ -6,17 +6,31 @@ use crate::yard::*;
 
 #[test]
 fn what_is_out_of_range_is_named_and_nothing_moves() {
-    let cases: [(fn(&mut Yard), &str); 10] = [
+    let cases: [(fn(&mut Yard), &str); 13] = [
         (|yard| yard.bodies[1].0.mass = 0.0, "1: mass is 0"),
         (|yard| yard.bodies[1].0.mass = 1e30, "1: mass is"),
         (|yard| yard.bodies[1].0.friction = f32::NAN, "friction is NaN"),
         (|yard| yard.bodies[1].0.shape = Shape::Sphere { radius: -1.0 }.into(), "radius is -1"),
         (|yard| yard.bodies[1].0.wheels = vec![Wheel::default(); 17], "number of wheels"),
+        (|yard| yard.bodies[1].1.position.x = f64::NAN, "1: its distance from the origin is NaN"),
+        (|yard| yard.bodies[1].1.spin.x = f32::INFINITY, "1: its spin is inf"),
         (
-            |yard| yard.bodies[1].1.position.x = f64::NAN,
-            "1: a shape has a point or a pose that is not a number",
+            |yard| {
+                yard.walker = Some((
+                    changed!(PlayerState::default(), position = DVec3::NAN),
+                    PlayerInput::default(),
+                ))
+            },
+            "9000: its distance",
         ),
-        (|yard| yard.bodies[1].1.spin.x = f32::INFINITY, "1: the size of its velocities"),
+        (
+            |yard| yard.joints.push(Joint::to_world(0, Vec3::ZERO, DVec3::ZERO).motor(1.0, 1.0)),
+            "without `hinge`",
+        ),
+        (
+            |yard| yard.joints.push(Joint::between(0, Vec3::ZERO, 0, Vec3::X)),
+            "the number of its bodies is 1",
+        ),
         (
             |yard| yard.joints.push(Joint::to_world(0, Vec3::ZERO, DVec3::ZERO).hinge(Vec3::ZERO)),
             "joint 0: the length of its axis",

@@ -17,7 +17,7 @@ pub struct Build {
     pub version: u32,
     /// [`SIMULATION_VERSION`](foretick_shared_sim::SIMULATION_VERSION).
     pub simulation: u32,
-    /// A checksum of the declared fields.
+    /// A checksum of the declared fields, and of [`Game::PREDICT_EVERYONE`].
     pub fields: u32,
     /// Whether the `determinism` feature is on.
     pub determinism: bool,
@@ -31,7 +31,8 @@ impl Build {
             game: G::NAME.to_owned(),
             version: G::VERSION,
             simulation: foretick_shared_sim::SIMULATION_VERSION,
-            fields: crc32fast::hash(&schemas.expect("a schema is plain data")),
+            fields: crc32fast::hash(&schemas.expect("a schema is plain data"))
+                ^ u32::from(G::PREDICT_EVERYONE),
             determinism: foretick_shared_sim::DETERMINISM,
         }
     }

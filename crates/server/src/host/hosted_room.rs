@@ -102,7 +102,11 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
     pub fn next_due(&self) -> Duration {
         match self.room.ended() {
             true => self.updated,
-            false => self.room.next_due().min(self.updated + LONGEST_SLEEP),
+            false => self
+                .room
+                .next_relay()
+                .into_iter()
+                .fold(self.room.next_due().min(self.updated + LONGEST_SLEEP), Duration::min),
         }
     }
 
@@ -149,6 +153,7 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
         }
         self.ticked =
             self.closed || room.tick(now, extra, &mut |output| seats.deliver(output)).is_some();
+        room.relay(now, &mut |output| seats.deliver(output));
         if self.ticked
             && let Some(tick) = room.take_recorded()
             && !self.record.as_mut().is_some_and(|record| record(tick))

@@ -1,5 +1,6 @@
 //! Which snapshots a client has, and the exact sets that were in them.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use foretick_proto::input_packet::Acks;
@@ -14,6 +15,8 @@ pub struct Sent {
     pub at: Duration,
     pub bytes: usize,
     pub set: ExactSet,
+    /// Its part of the common set's stream.
+    pub chunk: Range<u64>,
 }
 
 /// In the masks, bit `n` stands for the snapshot of `n` ticks before the latest tick.
@@ -46,8 +49,8 @@ impl Delivery {
         self.records.swap(tick, sent);
     }
 
-    /// Takes acks that came at `now`. Those of snapshots that were never sent are ignored.
-    pub fn ack(&mut self, tick: Tick, acks: Acks, now: Duration) {
+    /// Takes acks that came at `now`. Those of snapshots that were never sent are ignored, and each new one is shown to `delivered`.
+    pub fn ack(&mut self, tick: Tick, acks: Acks, now: Duration, mut delivered: impl FnMut(&Sent)) {
         let claimed = (u128::from(acks.earlier) << 1 | 1).checked_shl((tick - acks.newest) as u32);
         let mut fresh = claimed.unwrap_or(0) & self.sent & !self.acked;
         let newest_before = self.acked.trailing_zeros();
@@ -58,6 +61,7 @@ impl Delivery {
             fresh &= fresh - 1;
             if let Some(sent) = self.records.get(tick - age as i32) {
                 self.rate_control.delivered(sent.bytes);
+                delivered(sent);
                 round_trip =
                     round_trip.or((age < newest_before).then(|| now.saturating_sub(sent.at)));
             }

@@ -126,6 +126,11 @@ impl InputBuffer {
         resolved
     }
 
+    /// The input that a later tick will run with, if nothing can change that once the ticks before it have theirs.
+    pub fn settled(&self, tick: Tick) -> Option<PackedInput> {
+        self.log.get(tick).copied().filter(|_| self.status.used.behind == 0)
+    }
+
     /// Ends a tick, in which something outside the set may have `touched` it.
     pub fn end_tick(&mut self, touched: bool) {
         self.status.outside_age =

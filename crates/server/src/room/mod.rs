@@ -7,6 +7,7 @@
 mod codebooks;
 mod delivery;
 mod events;
+mod feed;
 mod history;
 mod input_buffer;
 mod interest;
@@ -26,6 +27,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foretick_proto::common::write_relay;
 use foretick_proto::control::{Farewell, Pace, Reason, ToClient, Welcome};
 use foretick_proto::input_log::{InputLayout, Resolved};
 use foretick_proto::reliable::{Account, Message};
@@ -50,6 +52,8 @@ use crate::Pass;
 const CATCH_UP_MS: u32 = 250;
 /// The most snapshots in a row that an overloaded room leaves out.
 const MOST_SHED: u32 = 5;
+/// How often inputs are passed on between ticks, in a game that predicts everyone.
+const RELAY_INTERVAL: Duration = Duration::from_micros(4200);
 /// The clients whose memory is fetched at once, before their snapshots are built.
 const FETCHED_TOGETHER: usize = 8;
 
@@ -73,6 +77,7 @@ pub struct Room<G: Game> {
     interest: Interest,
     visibility: Visibility,
     codebooks: Codebooks,
+    records: feed::Records,
     buffers: SnapshotBuffers,
     /// In the order of their players.
     seats: Vec<Seat>,
@@ -86,6 +91,8 @@ pub struct Room<G: Game> {
     plan: Plan,
     recording: Option<Recording<G::State>>,
     since_snapshot: u32,
+    /// When inputs were last passed on.
+    relayed: Duration,
     stats: RoomStats,
 }
 
@@ -111,6 +118,7 @@ impl<G: Game> Room<G> {
             visibility: Visibility::default(),
             codebooks: Codebooks::new(&history),
             history,
+            records: feed::Records::new::<G>(),
             buffers: SnapshotBuffers::new(),
             seats: Vec::new(),
             joined: 0,
@@ -121,6 +129,7 @@ impl<G: Game> Room<G> {
             plan: Plan::default(),
             recording: None,
             since_snapshot: 0,
+            relayed: now,
             stats: RoomStats::default(),
             settings,
         })
@@ -298,10 +307,10 @@ impl<G: Game> Room<G> {
         let header = seat.input_buffer.receive(bytes, &self.layout, tick, now, &mut self.stats);
         let header = header
             .map_err(|error| Reason::Malformed.because(format!("the client sent a {error}")))?;
-        seat.edition = header.edition;
+        (seat.edition, seat.feed.wants_state) = (header.edition, header.wants_state);
         seat.delivery.rate_control.heard(now);
         if let Some(acks) = header.acks {
-            seat.delivery.ack(tick, acks, now);
+            seat.delivery.ack(tick, acks, now, |sent| seat.feed.sender.ack(&sent.chunk));
         }
         Ok(())
     }
@@ -333,6 +342,15 @@ impl<G: Game> Room<G> {
         recording.iter_mut().for_each(|recording| recording.end(simulation));
         interest.index(history);
         seats.iter_mut().for_each(|seat| seat.follow(simulation, history, interest));
+        if G::PREDICT_EVERYONE {
+            self.relayed = now;
+            self.records.write(simulation, |player, tick| {
+                seats[find(seats, player)?].input_buffer.settled(tick)
+            });
+            seats.iter_mut().for_each(|seat| {
+                seat.feed.follow(&self.records, simulation, *pace, seat.is_loading)
+            });
+        }
         self.send_messages(out);
 
         // A room that is a whole tick behind catches up on inputs first.
@@ -350,6 +368,34 @@ impl<G: Game> Room<G> {
             self.seats.iter().for_each(|seat| out(Output::Message(seat.player, codebook)));
         }
         Some(due)
+    }
+
+    /// When to call [`Room::relay`], if the game predicts everyone.
+    pub fn next_relay(&self) -> Option<Duration> {
+        G::PREDICT_EVERYONE.then(|| self.relayed + RELAY_INTERVAL)
+    }
+
+    /// Passes on the inputs that have come since the last tick or the last call, if that is due.
+    pub fn relay(&mut self, now: Duration, out: &mut dyn FnMut(Output<'_>)) {
+        if self.next_relay().is_none_or(|due| due > now) {
+            return;
+        }
+        let (tick, seats, datagram) =
+            (self.simulation.world().tick(), &self.seats, &mut self.buffers.out);
+        let new = self.records.take_new::<G>(tick, |player, tick| {
+            seats[find(seats, player)?].input_buffer.settled(tick)
+        });
+        self.relayed = now;
+        for seat in seats.iter().filter(|seat| {
+            !seat.spectator && !seat.is_loading && seat.delivery.rate_control.has_room(now)
+        }) {
+            let mut others = new.iter().filter(|(player, ..)| *player != seat.player).peekable();
+            if others.peek().is_some() {
+                write_relay(datagram, &self.layout, tick, others);
+                self.stats.bytes_sent += datagram.bytes().len() as u64;
+                out(Output::Datagram(seat.player, datagram.bytes()));
+            }
+        }
     }
 
     /// Runs the last tick, in which the rules get the events that are left and every player leaves.

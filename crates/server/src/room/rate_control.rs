@@ -79,6 +79,11 @@ impl RateControl {
         }
     }
 
+    /// Whether the link has taken all that it was sent, and the client is there.
+    pub fn has_room(&self, now: Duration) -> bool {
+        self.rate.is_none() && now.saturating_sub(self.heard) <= SILENCE
+    }
+
     pub fn heard(&mut self, now: Duration) {
         self.heard = now;
     }

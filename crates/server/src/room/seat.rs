@@ -11,6 +11,7 @@ use foretick_shared_sim::{Game, PlayerId, Replicate, Tick};
 
 use super::codebooks::Codebooks;
 use super::delivery::{Delivery, Sent};
+use super::feed::Feed;
 use super::history::{History, Track};
 use super::input_buffer::InputBuffer;
 use super::interest::{Interest, REFRESH, Viewpoint};
@@ -32,6 +33,7 @@ pub struct Seat {
     pub spectator: bool,
     pub input_buffer: InputBuffer,
     pub delivery: Delivery,
+    pub feed: Feed,
     pub view: View,
     pub view_claim: ViewClaim,
     pub edition: u8,
@@ -104,6 +106,7 @@ impl Seat {
             spectator,
             input_buffer: InputBuffer::new(pace),
             delivery: Delivery::new(now),
+            feed: Feed::default(),
             view: View::default(),
             view_claim: ViewClaim::default(),
             edition: 0,
@@ -138,7 +141,13 @@ impl Seat {
         let (world, watched) = (simulation.world(), simulation.world().watched_by(self.player));
         self.viewpoint.set_everywhere(self.spectator && watched.is_empty());
         let moved = if watched.is_empty() {
-            let own = set.entities.iter().filter(|entity| entity.player() == Some(self.player));
+            let own = simulation
+                .common()
+                .set
+                .entities
+                .iter()
+                .chain(&set.entities)
+                .filter(|entity| entity.player() == Some(self.player));
             let placed = own
                 .map(|entity| (entity.id(), entity.state.position()))
                 .find(|(_, at)| at.is_some());
@@ -181,12 +190,26 @@ impl Seat {
         let codebook = codebooks.for_client(self.edition);
         Header { tick, edition: codebook.0, baseline, echoes: self.input_buffer.echoes(pace, due) }
             .write(out);
+        if G::PREDICT_EVERYONE {
+            // It relays no input.
+            out.flag(false);
+        }
         let empty = Set { entities: Vec::new(), spawned: set.spawned, raised: set.raised };
         sent.set.pack(self.input_buffer.status(tick), if self.is_loading { &empty } else { set });
         sent.set.write(out, &history.layout.schema, before);
         self.own_bytes = out.bytes().len();
 
-        let sight = self.sight(simulation);
+        let mut is_cut = false;
+        if G::PREDICT_EVERYONE {
+            // The watched entities keep an eighth.
+            let room = limit.saturating_sub(self.own_bytes + 4) * 7 / 8;
+            (sent.chunk, is_cut) = self.feed.write(out, room, self.delivery.loss());
+        }
+
+        let (sight, common) = (self.sight(simulation), &simulation.common().set);
+        let sight = |track: &Track<G::State>| {
+            (!G::PREDICT_EVERYONE || common.get(track.entity.id()).is_none()) && sight(track)
+        };
         let recipient = Recipient {
             view: &mut self.view,
             acked: self.delivery.acked,
@@ -196,7 +219,8 @@ impl Seat {
         };
         let waiting = packer.pack(history, recipient, sight, out);
         (sent.at, sent.bytes) = (now, out.bytes().len());
-        self.whole_bytes = if waiting == 0 { sent.bytes + sent.bytes / 4 + 8 } else { usize::MAX };
+        self.whole_bytes =
+            if waiting == 0 && !is_cut { sent.bytes + sent.bytes / 4 + 8 } else { usize::MAX };
         self.delivery.record(tick, sent);
         Some(waiting)
     }

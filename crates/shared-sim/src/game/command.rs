@@ -86,10 +86,10 @@ impl<E> Command<E> {
                     Some(false) => game.leave(world, player),
                     None => return,
                 }
+                for id in world.driven_by(player).map(|entity| entity.id).collect::<Vec<_>>() {
+                    world.remove(id);
+                }
                 for id in world.predicted_by(player).to_vec() {
-                    if world.get(id).is_some_and(|entity| entity.player == Some(player)) {
-                        world.remove(id);
-                    }
                     world.release(player, id);
                 }
                 world.seats.remove(&player);

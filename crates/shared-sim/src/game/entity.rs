@@ -12,6 +12,13 @@ use crate::replicate::carried_as;
 )]
 pub struct PlayerId(pub u32);
 
+impl PlayerId {
+    /// Stands for no player, since they are numbered from 1.
+    pub(super) const NOBODY: Self = Self(0);
+    /// Numbers what the common set's step spawns.
+    pub(super) const EVERYONE: Self = Self(u32::MAX);
+}
+
 impl fmt::Display for PlayerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "player {}", self.0)
@@ -31,9 +38,10 @@ impl EntityId {
         Self(u64::from(maker.map_or(0, |player| player.0)) << 32 | u64::from(count))
     }
 
-    /// The player whose step spawned it, or `None` if the server did.
+    /// The player whose step spawned it, or `None` if the server or the common set did.
     pub fn spawned_by(self) -> Option<PlayerId> {
-        Some(PlayerId((self.0 >> 32) as u32)).filter(|player| player.0 != 0)
+        Some(PlayerId((self.0 >> 32) as u32))
+            .filter(|player| ![PlayerId::NOBODY, PlayerId::EVERYONE].contains(player))
     }
 }
 
@@ -41,6 +49,7 @@ impl fmt::Display for EntityId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.spawned_by() {
             Some(player) => write!(f, "entity {} of {player}", self.0 as u32),
+            None if self.0 >> 32 != 0 => write!(f, "entity {} of the common set", self.0 as u32),
             None => write!(f, "entity {}", self.0),
         }
     }

@@ -3,6 +3,7 @@
 mod bot;
 mod claims;
 mod command;
+mod common;
 mod entity;
 mod outbox;
 mod requests;
@@ -21,6 +22,7 @@ use serde::de::DeserializeOwned;
 pub use bot::{Bot, BotEvents};
 pub use claims::Claims;
 pub use command::Command;
+pub use common::{Common, InputDelay, MAX_COMMON_ENTITIES};
 pub use entity::{Entity, EntityId, PlayerId};
 pub use outbox::{Audience, MAX_EVENT_BYTES, Outbox, SendError, SentEvent, encode_event};
 pub use requests::{Asked, Posted, Reply, Request, RequestError};
@@ -29,7 +31,7 @@ pub use shared::{
     MAX_SHARED_BYTES, MAX_VALUE_BYTES, Owner, SharedEntry, SharedKey, SharedValues, decode_value,
 };
 pub use simulation::{Muzzle, Rewind, Simulation, TickOutput, Turn};
-pub use step::{MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
+pub use step::{Inputs, MAX_SET_ENTITIES, MAX_SET_LANES, Outsiders, Set, Step, Stepper};
 pub use world::{MAX_ENTITIES, MAX_WATCHED, Presence, World, WorldError};
 
 use crate::Replicate;
@@ -45,6 +47,13 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// Raise it whenever the step or the rules change: other versions are refused.
     const VERSION: u32 = 1;
+
+    /// Whether every client predicts every player and all that they touch, as sports, racing and fighting games need.
+    ///
+    /// The entities then form one common set, which the server steps once with every player's input. A client runs
+    /// the same step, and guesses the inputs that it has yet to get.
+    #[doc(alias = "rollback", alias = "GGPO")]
+    const PREDICT_EVERYONE: bool = false;
 
     /// The level and the settings. The server sends them to each client.
     type Setup: Serialize + DeserializeOwned;
@@ -71,7 +80,7 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// Advances a set of entities by one tick, on the server and on the client that predicts them.
     ///
-    /// The server calls it once for each player's set, and once for all other entities. The result
+    /// The server calls it once for each player's set, once for any common set, and once for all other entities. The result
     /// must follow from the arguments alone.
     fn step(&self, set: &mut [Entity<Self::State>], step: &mut Step<Self>);
 
@@ -117,6 +126,28 @@ pub trait Game: Sized + Send + Sync + 'static {
         _entity: &Entity<Self::State>,
     ) -> bool {
         true
+    }
+
+    /// With [`Game::PREDICT_EVERYONE`], whether an entity in this state is in the common set, of which every client
+    /// gets every field. Any other is predicted, interpolated or hidden as in a game without one.
+    fn is_common(_state: &Self::State) -> bool {
+        true
+    }
+
+    /// The part of an input that the common set's step gets, and so every client. A player's own set gets all of it.
+    fn public_input(input: Self::Input) -> Self::Input {
+        input
+    }
+
+    /// Guesses another player's input, `ticks` after the `last` one known, which comes without its presses.
+    fn guess(&self, last: Self::Input, _ticks: u32) -> Self::Input {
+        last
+    }
+
+    /// Whether a client holds back this effect of the common set until the server has confirmed its tick. It then
+    /// comes later, and is never cancelled.
+    fn waits_for_server(_effect: &Self::Effect) -> bool {
+        false
     }
 
     /// How far along `ray` it hits an entity in this state, in metres.

@@ -76,7 +76,7 @@ impl Receipt {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Shot {
-    /// Who fired it.
+    /// Who fired it, or `PlayerId(0)` if no player did.
     pub player: PlayerId,
     /// The tick of the input that fired it.
     pub tick: Tick,

@@ -8,8 +8,8 @@ use glam::DVec3;
 use super::entity::search;
 use super::step::fits;
 use super::{
-    Asked, Audience, Command, Entity, EntityId, Game, Outbox, Outsiders, PlayerId, Ray, Receipt,
-    Set, SharedKey, Shot, Stepper, World, WorldError,
+    Asked, Audience, Command, Common, Entity, EntityId, Game, Inputs, Outbox, Outsiders, PlayerId,
+    Ray, Receipt, Scene, Set, SharedKey, Shot, Stepper, World, WorldError,
 };
 use crate::grid::Grid;
 use crate::{Replicate, Tick};
@@ -72,6 +72,8 @@ struct Changes<S> {
     removed: Vec<EntityId>,
     /// With the player who predicts it.
     spawned: Vec<(Entity<S>, Option<PlayerId>)>,
+    /// The shots of the sets that are no player's own.
+    rays: Vec<(Option<EntityId>, Ray)>,
 }
 
 /// What a tick has done besides to its entities and its outbox. The first has what [`Game::start`] did too.
@@ -97,6 +99,7 @@ pub struct Simulation<G: Game> {
     world: World<G>,
     stepper: Stepper<G>,
     predictions: BTreeMap<PlayerId, Prediction<G::State>>,
+    common: Common<G>,
     unpredicted: Set<G::State>,
     changes: Changes<G::State>,
     grid: Grid,
@@ -108,6 +111,10 @@ impl<G: Game> Simulation<G> {
         let mut world = World::new(tick, tick_rate, seed, room);
         game.start(&mut world);
         world.snap();
+        let mut common = Common::new();
+        if G::PREDICT_EVERYONE {
+            common.gather(&mut world);
+        }
         Self {
             game,
             next_games: VecDeque::new(),
@@ -115,8 +122,14 @@ impl<G: Game> Simulation<G> {
             world,
             stepper: Stepper::new(tick_rate),
             predictions: BTreeMap::new(),
+            common,
             unpredicted: Set::default(),
-            changes: Changes { changed: Vec::new(), removed: Vec::new(), spawned: Vec::new() },
+            changes: Changes {
+                changed: Vec::new(),
+                removed: Vec::new(),
+                spawned: Vec::new(),
+                rays: Vec::new(),
+            },
             grid: Grid::default(),
         }
     }
@@ -134,6 +147,11 @@ impl<G: Game> Simulation<G> {
     /// A player's set after the latest tick, and whether anything but its own step had a hand in it.
     pub fn set_of(&self, player: PlayerId) -> Option<(&Set<G::State>, bool)> {
         self.predictions.get(&player).map(|prediction| (&prediction.set, prediction.touched))
+    }
+
+    /// The set that every client predicts.
+    pub fn common(&self) -> &Common<G> {
+        &self.common
     }
 
     /// The events that the latest tick sent.
@@ -160,6 +178,7 @@ impl<G: Game> Simulation<G> {
             self.world.note_not_a_number(id, &state);
         }
         self.apply_changes();
+        self.judge_in_the_present();
         commands.for_each(|command| self.obey(command));
         self.game.rules(&mut self.world);
         extra(&mut self.world);
@@ -187,39 +206,37 @@ impl<G: Game> Simulation<G> {
     }
 
     fn step_sets(&mut self, turns: &[Turn<G::Input>], rewind: Rewind<'_, G::State>) {
-        let Self { game, stepper, changes, unpredicted, grid, .. } = self;
+        let Self { game, stepper, changes, common, unpredicted, grid, .. } = self;
         let World { tick, entities, seats, keepers, effects, shots, spawned, .. } = &mut self.world;
         let mut neighbours = Neighbours { entities, grid, indexed: false };
         self.predictions.values_mut().for_each(|prediction| prediction.touched = false);
         seats.values_mut().for_each(|seat| seat.receipt = None);
 
+        let mut shared_rays = Vec::new();
         for Turn { player, input, made_for, pressed } in turns {
             let (Some(seat), Some(Prediction { set, touched })) =
                 (seats.get_mut(player), self.predictions.get_mut(player))
             else {
                 continue;
             };
-            stepper.run(game, *tick, Some((*player, input)), set, &mut neighbours);
+            stepper.run(game, *tick, &Inputs::Player(*player, input), set, &mut neighbours);
             *touched = stepper.consulted;
-            changes.collect(
-                stepper,
-                set,
-                Some(*player),
-                |id| keepers.get(&id) == Some(player),
-                effects,
-            );
+            let counts = |id| keepers.get(&id) == Some(player);
+            changes.collect(stepper, set, Some(*player), counts, effects);
 
             if *pressed || !stepper.rays.is_empty() {
                 let mut verdict = Default::default();
                 seat.scene.rebuild(|drawn| {
                     verdict = rewind(*player, drawn);
                     drawn.retain(|entity| search(&stepper.before, entity.id).is_err());
-                    drawn.extend_from_slice(&set.entities);
+                    drawn.extend(set.entities.iter().chain(&common.set.entities).cloned());
                 });
-                let shift = muzzle_shift(&**game, stepper.rays.first(), verdict.1);
+                let first = stepper.rays.first().map(|&(_, ray)| ray);
+                drop_copies(stepper, counts, &mut shared_rays);
+                let shift = muzzle_shift(&**game, first.as_ref(), verdict.1);
                 seat.receipt = Some(Receipt { shifted: shift.length() as f32, ..verdict.0 });
-                stepper.rays.iter_mut().for_each(|ray| ray.origin += shift);
-                let judge = |&ray| Shot {
+                stepper.rays.iter_mut().for_each(|(_, ray)| ray.origin += shift);
+                let judge = |&(_, ray)| Shot {
                     receipt: seat.receipt,
                     ..Shot::judge(&**game, &seat.scene, *player, *made_for, ray)
                 };
@@ -227,14 +244,35 @@ impl<G: Game> Simulation<G> {
             }
         }
 
+        if G::PREDICT_EVERYONE {
+            let public = |turn: &Turn<G::Input>| {
+                (turn.player, G::public_input(turn.input.clone()).snapped())
+            };
+            common.inputs.clear();
+            common.inputs.extend(turns.iter().map(public));
+            common.stepped.clone_from(&common.set);
+            stepper.run(
+                game,
+                *tick,
+                &Inputs::Everyone(&common.inputs),
+                &mut common.stepped,
+                &mut (),
+            );
+            changes.collect(stepper, &common.stepped, None, |_| true, effects);
+        }
+
         // Both lists are in the order of ids, and every kept entity exists.
         let mut kept = keepers.keys().peekable();
         unpredicted.entities.clear();
         unpredicted.entities.extend(
-            neighbours.entities.iter().filter(|e| kept.next_if_eq(&&e.id).is_none()).cloned(),
+            neighbours
+                .entities
+                .iter()
+                .filter(|e| kept.next_if_eq(&&e.id).is_none() && common.set.get(e.id).is_none())
+                .cloned(),
         );
         unpredicted.spawned = *spawned;
-        stepper.run(game, *tick, None, unpredicted, &mut neighbours);
+        stepper.run(game, *tick, &Inputs::Nobody, unpredicted, &mut neighbours);
         *spawned = unpredicted.spawned;
         changes.collect(stepper, unpredicted, None, |_| true, effects);
     }
@@ -255,6 +293,22 @@ impl<G: Game> Simulation<G> {
             if let Some(player) = player {
                 world.predict(player, id);
             }
+        }
+    }
+
+    /// Judges the shots that no player aimed at a drawn world, against the world as the steps left it.
+    fn judge_in_the_present(&mut self) {
+        if self.changes.rays.is_empty() {
+            return;
+        }
+        let (world, mut scene) = (&mut self.world, Scene::default());
+        scene.rebuild(|entities| entities.extend_from_slice(&world.entities));
+        for (by, ray) in self.changes.rays.drain(..) {
+            let player = by.and_then(|by| scene.get(by)?.player).unwrap_or(PlayerId::NOBODY);
+            let hit = scene.cast(&*self.game, &ray, |entity| {
+                Some(entity.id) != by && entity.player != Some(player)
+            });
+            world.shots.push(Shot { player, tick: world.tick, ray, hit, receipt: None });
         }
     }
 
@@ -280,6 +334,9 @@ impl<G: Game> Simulation<G> {
     fn end_tick(&mut self) {
         let world = &mut self.world;
         world.snap();
+        if G::PREDICT_EVERYONE {
+            self.common.gather(world);
+        }
         self.output = TickOutput {
             changed: std::mem::take(&mut world.sharing.changed),
             asked: std::mem::take(&mut world.requests.asked),
@@ -308,6 +365,29 @@ impl<G: Game> Simulation<G> {
             }
         }
     }
+}
+
+/// Drops the shots of a player's step that are copies, because other players predict the entity that fired them. One that
+/// names no entity is a copy if it is the same as one in `shared`, from an earlier set with a member of this one.
+fn drop_copies<G: Game>(
+    stepper: &mut Stepper<G>,
+    counts: impl Fn(EntityId) -> bool,
+    shared: &mut Vec<(Vec<EntityId>, Ray)>,
+) {
+    let Stepper { rays, before, .. } = stepper;
+    let earlier = shared.len();
+    rays.retain(|&(by, ray)| match by {
+        Some(by) => counts(by),
+        None => {
+            let overlaps =
+                |members: &Vec<EntityId>| members.iter().any(|&id| search(before, id).is_ok());
+            let is_copy =
+                shared[..earlier].iter().any(|(members, other)| *other == ray && overlaps(members));
+            let members = before.iter().map(|entity| entity.id);
+            shared.extend((!is_copy).then(|| (members.collect(), ray)));
+            !is_copy
+        }
+    });
 }
 
 /// The way from where the server fires a shot to where its shooter did, if that is near and no wall
@@ -348,5 +428,8 @@ impl<S: Replicate> Changes<S> {
             self.spawned.push((entity, predictor));
         }
         effects.extend(stepper.effects.drain(..).filter(|(by, _)| counts(*by)));
+        if player.is_none() {
+            self.rays.append(&mut stepper.rays);
+        }
     }
 }

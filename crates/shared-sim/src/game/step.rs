@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::entity::search;
-use super::{Entity, EntityId, Game, PlayerId, Ray};
+use super::{Entity, EntityId, Game, MAX_COMMON_ENTITIES, PlayerId, Ray};
 use crate::{Replicate, Tick};
 
 /// The most entities that one client predicts.
@@ -77,33 +77,51 @@ impl<S> Outsiders<S> for () {
     fn near(&mut self, _: DVec3, _: f64, _: &mut Vec<Entity<S>>) {}
 }
 
+/// Whose set a step is of, and their inputs.
+pub enum Inputs<'a, I> {
+    /// The entities that no client predicts.
+    Nobody,
+    /// A player's own set.
+    Player(PlayerId, &'a I),
+    /// The common set. They are in the order of the players.
+    Everyone(&'a [(PlayerId, I)]),
+}
+
 /// What [`Game::step`] may read and do besides changing its entities.
 pub struct Step<'a, G: Game> {
     /// The tick being run. It wraps, so keep phases and timers in entities.
     pub tick: Tick,
     /// The length of a tick, in seconds.
     pub dt: f32,
-    player: Option<(PlayerId, &'a G::Input)>,
+    inputs: &'a Inputs<'a, G::Input>,
     outsiders: &'a mut dyn Outsiders<G::State>,
     stepper: &'a mut Stepper<G>,
 }
 
 impl<'a, G: Game> Step<'a, G> {
-    /// The player whose set this is, or `None` for the entities that nobody predicts.
+    /// The player whose set this is, or `None` for the common set and for the entities that nobody predicts.
     pub fn player(&self) -> Option<PlayerId> {
-        self.player.map(|(player, _)| player)
+        if let Inputs::Player(player, _) = *self.inputs { Some(player) } else { None }
     }
 
-    /// This tick's input, if it drives `entity`.
+    /// This tick's input for `entity`, if this set's player drives it. In the common set, if any player does.
     pub fn input(&self, entity: &Entity<G::State>) -> Option<&'a G::Input> {
-        self.player.filter(|(player, _)| entity.player == Some(*player)).map(|(_, input)| input)
+        match *self.inputs {
+            Inputs::Nobody => None,
+            Inputs::Player(player, input) => (entity.player == Some(player)).then_some(input),
+            Inputs::Everyone(inputs) => {
+                let at =
+                    inputs.binary_search_by_key(&entity.player?, |&(player, _)| player).ok()?;
+                Some(&inputs[at].1)
+            }
+        }
     }
 
     /// The entities outside this set whose position is within `radius` of `centre` and that
     /// `matters` picks, as they were when the tick began, in the order of their ids.
     ///
     /// A client has only an older, coarser view of them. So once this finds anything, a wrong
-    /// prediction of this tick has the cause "outside": pick only what can touch.
+    /// prediction of this tick has the cause "outside": pick only what can touch. The common set finds nothing.
     pub fn nearby(
         &mut self,
         centre: DVec3,
@@ -121,7 +139,9 @@ impl<'a, G: Game> Step<'a, G> {
 
     /// Has the member `by` spawn an entity, which joins this set after the step if there is room.
     pub fn spawn(&mut self, by: EntityId, state: G::State) -> EntityId {
-        let id = EntityId::new(self.player(), self.stepper.count);
+        let is_common = matches!(self.inputs, Inputs::Everyone(_));
+        let maker = if is_common { Some(PlayerId::EVERYONE) } else { self.player() };
+        let id = EntityId::new(maker, self.stepper.count);
         self.stepper.count = self.stepper.count.wrapping_add(1);
         raise(&mut self.stepper.spawns, (by, Entity::new(id, None, 0, state.snapped())));
         id
@@ -140,8 +160,16 @@ impl<'a, G: Game> Step<'a, G> {
 
     /// Fires a shot into the world as this set's player drew it. The client learns at once what it
     /// hit there, and the rules find the server's verdict in [`World::shots`](super::World::shots).
+    ///
+    /// A set that is no player's own fires into the server's present, and no client is told.
     pub fn shoot(&mut self, ray: Ray) {
-        raise(&mut self.stepper.rays, ray);
+        raise(&mut self.stepper.rays, (None, ray));
+    }
+
+    /// The same for a shot that the member `by` fires, such as a turret. It counts once however many players predict
+    /// that member. From a set that is no player's own it passes through `by`, and is its driver's if it has one.
+    pub fn shoot_from(&mut self, by: EntityId, ray: Ray) {
+        raise(&mut self.stepper.rays, (Some(by), ray));
     }
 }
 
@@ -155,8 +183,8 @@ fn raise<T>(list: &mut Vec<T>, item: T) {
 pub struct Stepper<G: Game> {
     /// Each effect, with the entity that raised it.
     pub effects: Vec<(EntityId, G::Effect)>,
-    /// The shots.
-    pub rays: Vec<Ray>,
+    /// Each shot, with the entity that fired it if the step said.
+    pub rays: Vec<(Option<EntityId>, Ray)>,
     /// Whether the step saw an entity outside its set.
     pub consulted: bool,
     /// A state that had a NaN before it was snapped, until someone takes it.
@@ -191,7 +219,7 @@ impl<G: Game> Stepper<G> {
         &mut self,
         game: &G,
         tick: Tick,
-        player: Option<(PlayerId, &G::Input)>,
+        inputs: &Inputs<'_, G::Input>,
         set: &mut Set<G::State>,
         outsiders: &mut dyn Outsiders<G::State>,
     ) {
@@ -205,7 +233,7 @@ impl<G: Game> Stepper<G> {
 
         game.step(
             &mut set.entities,
-            &mut Step { tick, dt: self.dt, player, outsiders, stepper: self },
+            &mut Step { tick, dt: self.dt, inputs, outsiders, stepper: self },
         );
 
         // The game may have sorted or swapped the slice for its own ends.
@@ -228,11 +256,16 @@ impl<G: Game> Stepper<G> {
             set.entities.retain(|entity| self.removals.binary_search(&entity.id).is_err());
         }
         for (_, spawn) in &self.spawns {
-            let states = set.entities.iter().chain([spawn]).map(|entity| &entity.state);
-            if player.is_some()
-                && fits(states)
-                && let Err(at) = search(&set.entities, spawn.id)
-            {
+            let joins = match inputs {
+                Inputs::Nobody => false,
+                Inputs::Player(..) => {
+                    fits(set.entities.iter().chain([spawn]).map(|entity| &entity.state))
+                }
+                Inputs::Everyone(_) => {
+                    G::is_common(&spawn.state) && set.entities.len() < MAX_COMMON_ENTITIES
+                }
+            };
+            if joins && let Err(at) = search(&set.entities, spawn.id) {
                 set.entities.insert(at, spawn.clone());
             }
         }

@@ -10,8 +10,8 @@ use super::requests::Requests;
 use super::sharing::Sharing;
 use super::step::{fits, has_nan};
 use super::{
-    Audience, Claims, Entity, EntityId, Game, Outbox, Owner, PlayerId, Receipt, Scene, SendError,
-    Shot, encode_event,
+    Audience, Claims, Entity, EntityId, Game, InputDelay, Outbox, Owner, PlayerId, Receipt, Scene,
+    SendError, Shot, encode_event,
 };
 use crate::{Replicate, Rng, Tick};
 
@@ -85,6 +85,7 @@ pub struct World<G: Game> {
     pub(super) refusal: Option<WorldError>,
     pub(super) spawned: u32,
     pub(super) ended: bool,
+    pub(super) input_delay: InputDelay,
     room: String,
     first_nan: Option<String>,
 }
@@ -110,6 +111,7 @@ impl<G: Game> World<G> {
             refusal: None,
             spawned: 0,
             ended: false,
+            input_delay: InputDelay::default(),
             room: room.into(),
             first_nan: None,
         }
@@ -212,10 +214,18 @@ impl<G: Game> World<G> {
 
     /// The first entity that `player` drives.
     pub fn entity_of(&self, player: PlayerId) -> Option<&Entity<G::State>> {
-        self.predicted_by(player)
-            .iter()
-            .filter_map(|&id| self.get(id))
-            .find(|entity| entity.player == Some(player))
+        self.driven_by(player).next()
+    }
+
+    pub(super) fn driven_by(&self, player: PlayerId) -> impl Iterator<Item = &Entity<G::State>> {
+        let (all, own) = if G::PREDICT_EVERYONE {
+            (&self.entities[..], &[][..])
+        } else {
+            (&[][..], self.predicted_by(player))
+        };
+        all.iter()
+            .chain(own.iter().filter_map(|&id| self.get(id)))
+            .filter(move |entity| entity.player == Some(player))
     }
 
     /// The entities whose position is within `radius` of `centre`. It looks at every entity.
@@ -238,13 +248,24 @@ impl<G: Game> World<G> {
     }
 
     /// Adds an entity that `player` drives and predicts.
+    ///
+    /// In a full set it takes the place of members that the player does not drive. If there is still no room, nobody
+    /// drives it, and the server logs that.
     pub fn spawn_for(&mut self, player: PlayerId, state: G::State) -> EntityId {
         let id = self.spawn(state);
-        if self.predict(player, id)
-            && let Some(entity) = self.get_mut(id)
-        {
-            entity.player = Some(player);
+        while !self.predict(player, id) {
+            let is_spare = |&member: &EntityId| {
+                self.get(member).is_some_and(|entity| entity.player != Some(player))
+            };
+            let Some(spare) = self.predicted_by(player).iter().copied().rfind(is_spare) else {
+                self.refuse(format!(
+                    "nobody drives {id}: {player} is not playing, or drives all that a set holds"
+                ));
+                return id;
+            };
+            self.release(player, spare);
         }
+        self.get_mut(id).into_iter().for_each(|entity| entity.player = Some(player));
         id
     }
 
@@ -280,7 +301,7 @@ impl<G: Game> World<G> {
         }
     }
 
-    /// The entities that `player` predicts.
+    /// The entities that `player` predicts, besides any common set.
     pub fn predicted_by(&self, player: PlayerId) -> &[EntityId] {
         self.seats.get(&player).map_or(&[], |seat| &seat.members)
     }
@@ -294,6 +315,9 @@ impl<G: Game> World<G> {
         let (Some(entity), Some(seat)) = (self.get(id), self.seats.get(&player)) else {
             return false;
         };
+        if G::PREDICT_EVERYONE && G::is_common(&entity.state) {
+            return !seat.spectator;
+        }
         let keeper = entity.player.unwrap_or(player);
         if let Err(at) = seat.members.binary_search(&id) {
             let members = seat.members.iter().filter_map(|&member| self.get(member));

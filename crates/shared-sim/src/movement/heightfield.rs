@@ -71,7 +71,7 @@ impl Terrain {
             || !(2..=most).contains(&(count / columns))
         {
             return Err(format!(
-                "{count} heights are not 2 to {most} whole rows of 2 to {most}, with {columns} in each"
+                "it has {count} heights in {columns} columns, but needs whole rows, and from 2 to {most} rows and columns"
             ));
         } else if !field.spacing.cmpge(Vec2::splat(0.01)).all() {
             return Err(format!("its spacing is {}, and must be at least 0.01 m", field.spacing));

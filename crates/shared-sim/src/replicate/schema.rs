@@ -1,10 +1,10 @@
 //! What each lane means, and the arithmetic that follows from it.
 
-use glam::DVec4;
+use glam::{DQuat, DVec4};
 use serde::{Deserialize, Serialize};
 
-use super::Replicate;
 use super::spec::wrap;
+use super::{MAX_LANES, Replicate};
 
 /// How a lane behaves between ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,6 +139,33 @@ impl Kind {
         self.each_rotation(value, |at, q| q.normalize_or(DVec4::W) / self.lanes[at].unit);
     }
 
+    /// Turns `to` into its offset from `from`, which [`Kind::add_offset`] can add to another value too. That of a
+    /// rotation is the turn between them, since the sign of a quaternion flips as it passes half a turn.
+    pub fn offset(&self, to: &mut [f64], from: &[f64]) {
+        let mut turns = [0.0; MAX_LANES];
+        let turns = &mut turns[..self.lanes.len()];
+        self.each_rotation(turns, |at, _| {
+            let turn = DVec4::from(rotation(&to[at..]) * rotation(&from[at..]).conjugate());
+            (turn * turn.w.signum() - DVec4::W) / self.lanes[at].unit
+        });
+        self.subtract(to, from);
+        self.each_rotation(to, |at, _| DVec4::from_slice(&turns[at..]));
+    }
+
+    /// Adds `share` of an offset to `value`.
+    pub fn add_offset(&self, value: &mut [f64], offset: &[f64], share: f64) {
+        for ((lane, value), offset) in self.lanes.iter().zip(value.iter_mut()).zip(offset) {
+            if lane.role != Role::Rotation {
+                *value = lane.shortest(*value + offset * share);
+            }
+        }
+        self.each_rotation(value, |at, q| {
+            let unit = self.lanes[at].unit;
+            let turn = DVec4::W + DVec4::from_slice(&offset[at..]) * (unit * share);
+            DVec4::from(rotation(&turn.to_array()) * rotation(&q.to_array())) / unit
+        });
+    }
+
     #[inline]
     fn each_rotation(&self, value: &mut [f64], change: impl Fn(usize, DVec4) -> DVec4) {
         let mut at = 0;
@@ -150,6 +177,11 @@ impl Kind {
             at += 1;
         }
     }
+}
+
+/// The rotation that the first four lanes hold.
+fn rotation(lanes: &[f64]) -> DQuat {
+    DQuat::from_vec4(DVec4::from_slice(lanes).normalize_or(DVec4::W))
 }
 
 /// Every kind of a replicated type.

@@ -101,7 +101,7 @@ impl Flight {
             let sides = points.windows(2);
             sides
                 .flat_map(|w| {
-                    quad(at(-400.0, w[0]), at(400.0, w[0]), at(400.0, w[1]), at(-400.0, w[1]))
+                    quad(at(-900.0, w[0]), at(900.0, w[0]), at(900.0, w[1]), at(-900.0, w[1]))
                 })
                 .collect()
         };

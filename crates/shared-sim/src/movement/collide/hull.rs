@@ -24,6 +24,8 @@ pub struct Hull {
     /// Its triangles, wound outward.
     pub indices: Vec<[u32; 3]>,
     triangles: Vec<Triangle>,
+    /// How far a corner may stand out of a triangle's plane, in metres.
+    flat: f64,
     /// Each flat face's normal, and up to four corners that span most of it.
     faces: Vec<(Vec3, PolygonalFeature)>,
 }
@@ -71,7 +73,7 @@ impl Hull {
                 faces.push((normal, face(triangle, &corners, FLAT * size)));
             }
         }
-        Some(Self { points: points.into(), corners, indices, triangles, faces })
+        Some(Self { points: points.into(), corners, indices, triangles, flat: FLAT * size, faces })
     }
 
     /// The gap from `mover`, when the hull's origin is at `offset` from it.
@@ -93,7 +95,7 @@ impl Hull {
         // The part of the segment that is behind every face, and the face that it is least behind.
         let (mut enter, mut leave, mut widest) = (-1f64, 1f64, &self.triangles[0]);
         for triangle in &self.triangles {
-            let (height, tilt) = (height(triangle, centre), triangle.normal.dot(half));
+            let (height, tilt) = (height(triangle, centre) - self.flat, triangle.normal.dot(half));
             match tilt {
                 _ if tilt > 0.0 => leave = leave.min(-height / tilt),
                 _ if tilt < 0.0 => enter = enter.max(-height / tilt),
@@ -112,11 +114,9 @@ impl Hull {
         }
         let segment = Convex { core: Core::Segment(half), radius: 0.0 };
         let mut nearest = widest.gap(&segment, centre);
-        for triangle in self
-            .triangles
-            .iter()
-            .filter(|triangle| height(triangle, centre) + triangle.normal.dot(half).abs() > 0.0)
-        {
+        for triangle in self.triangles.iter().filter(|triangle| {
+            height(triangle, centre) + triangle.normal.dot(half).abs() > -self.flat
+        }) {
             let gap = triangle.gap(&segment, centre);
             nearest = if gap.distance < nearest.distance { gap } else { nearest };
         }
