@@ -6,7 +6,7 @@ use foretick_shared_sim::movement::*;
 use foretick_shared_sim::{Ray, Replicate, Rng};
 
 /// What [`hash`] returns on every target.
-pub const PINNED: u64 = 0;
+pub const PINNED: u64 = 0xa2c8_3772_8236_ff6a;
 
 const MIDDLE: DVec3 = dvec3(3000.0, 20.0, -5000.0);
 const BODIES: u32 = 14;

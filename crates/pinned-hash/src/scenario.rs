@@ -7,7 +7,7 @@ use foretick_shared_sim::movement::*;
 use foretick_shared_sim::{Ray, Rng};
 
 /// What [`hash`] returns on every target.
-pub const PINNED: u64 = 0x84f2_4e9c_1a76_30d2;
+pub const PINNED: u64 = 0xef7c_1ac6_5a4b_7158;
 
 const TICKS: u32 = 100_000;
 

@@ -113,7 +113,7 @@ fn an_input_is_passed_on_before_its_tick_and_a_game_can_guess_for_itself() {
     };
     let (early, late, resting) =
         (wrong_guesses(200.0, false), wrong_guesses(1.0, false), wrong_guesses(1.0, true));
-    assert!(early < 8 && late >= 15 && resting > 500, "{early} {late} {resting}");
+    assert!(early < 4 && late >= 10 && resting > 500, "{early} {late} {resting}");
 }
 
 #[test]

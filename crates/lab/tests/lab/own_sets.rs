@@ -84,7 +84,8 @@ impl Game for Range {
 
 fn lab<const N: usize>() -> (Lab<Range>, [PlayerId; N]) {
     let mut lab = Lab::new(&(), RoomSettings::default()).unwrap();
-    let players = [(); N].map(|()| lab.add(Peer::bot(Link::with_rtt(100.0))).unwrap());
+    let players =
+        [(); N].map(|()| lab.add(Peer::bot(Link::with_rtt(100.0)).frame_rate(600.0)).unwrap());
     lab.run(Duration::from_secs(2));
     (lab, players)
 }

@@ -2,9 +2,9 @@
 
 use glam::{DQuat, DVec3, Vec3};
 use parry3d::shape::{PackedFeatureId, PolygonalFeature, PolygonalFeatureMap, SupportMap};
-use parry3d::transformation::try_convex_hull;
 
 use super::convex::Core;
+use super::convex_hull::convex_hull;
 use super::{Convex, Gap, Triangle, general};
 use crate::movement::Layers;
 
@@ -24,7 +24,7 @@ pub struct Hull {
     /// Its triangles, wound outward.
     pub indices: Vec<[u32; 3]>,
     triangles: Vec<Triangle>,
-    /// How far a corner may stand out of a triangle's plane, in metres.
+    /// How far a point may stand out of it and count as inside, in metres.
     flat: f64,
     /// Each flat face's normal, and up to four corners that span most of it.
     faces: Vec<(Vec3, PolygonalFeature)>,
@@ -48,24 +48,19 @@ impl Hull {
         let c = most(points, |point| (point.as_dvec3() - a).cross(b).length()).as_dvec3() - a;
         let (across, size) = (b.cross(c).try_normalize()?, b.length());
         let thickness = |point: Vec3| (point.as_dvec3() - a).dot(across).abs();
-        if thickness(most(points, thickness)) < THINNEST.0.max(THINNEST.1 * size) {
+        let d = most(points, thickness);
+        if thickness(d) < THINNEST.0.max(THINNEST.1 * size) {
             return None;
         }
-        let (corners, indices) = try_convex_hull(points).ok()?;
+        let (corners, indices) = convex_hull(
+            points,
+            [a.as_vec3(), (a + b).as_vec3(), (a + c).as_vec3(), d],
+            size as f32,
+        )?;
         let triangles: Vec<_> =
             (indices.iter().map(|triangle| triangle.map(|corner| corners[corner as usize])))
                 .filter_map(|corners| Triangle::new(corners, Layers::ALL))
-                // A sliver's normal can point anywhere.
-                .filter(|triangle| {
-                    corners.iter().all(|&corner| height(triangle, corner.as_dvec3()) < FLAT * size)
-                })
                 .collect();
-        // Only a closed surface has no directed area.
-        let directed: DVec3 =
-            triangles.iter().map(|triangle| triangle.normal * triangle.area()).sum();
-        if triangles.len() < 4 || directed.length() > 100.0 * FLAT * size * size {
-            return None;
-        }
         let mut faces = Vec::<(Vec3, _)>::new();
         for triangle in &triangles {
             let normal = triangle.normal.as_vec3();
@@ -73,7 +68,14 @@ impl Hull {
                 faces.push((normal, face(triangle, &corners, FLAT * size)));
             }
         }
-        Some(Self { points: points.into(), corners, indices, triangles, flat: FLAT * size, faces })
+        Some(Self {
+            points: points.into(),
+            corners,
+            indices,
+            triangles,
+            flat: FLAT * FLAT * size,
+            faces,
+        })
     }
 
     /// The gap from `mover`, when the hull's origin is at `offset` from it.

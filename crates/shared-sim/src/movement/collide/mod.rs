@@ -9,6 +9,7 @@
 mod bounds;
 mod candidate;
 mod convex;
+mod convex_hull;
 mod cuboid;
 mod cylinder;
 mod general;
