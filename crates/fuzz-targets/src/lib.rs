@@ -3,8 +3,12 @@
 //! A target's `run` panics on a fault. It returns whether its input got all the way through, which
 //! every seed must, so that a change of format cannot leave a target fuzzing only its first check.
 
+// The derive names its items through `::foretick`, the package that games depend on.
+extern crate foretick_shared_sim as foretick;
+
 pub mod client;
 mod client_end;
+pub mod common;
 pub mod control;
 mod fixture;
 mod forge;
@@ -36,4 +40,15 @@ macro_rules! targets {
     };
 }
 
-targets!(client, control, inputs, level_file, level_transfer, replay, room, snapshots, values);
+targets!(
+    client,
+    common,
+    control,
+    inputs,
+    level_file,
+    level_transfer,
+    replay,
+    room,
+    snapshots,
+    values
+);
