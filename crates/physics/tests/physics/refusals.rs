@@ -6,7 +6,8 @@ use crate::yard::*;
 
 #[test]
 fn what_is_out_of_range_is_named_and_nothing_moves() {
-    let cases: [(fn(&mut Yard), &str); 13] = [
+    type Spoil = fn(&mut Yard);
+    let cases: [(Spoil, &str); 13] = [
         (|yard| yard.bodies[1].0.mass = 0.0, "1: mass is 0"),
         (|yard| yard.bodies[1].0.mass = 1e30, "1: mass is"),
         (|yard| yard.bodies[1].0.friction = f32::NAN, "friction is NaN"),
