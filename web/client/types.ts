@@ -89,7 +89,7 @@ export type Cause = "lateInput" | "outside" | "desync";
 /** Something that has happened: Rust's `Notice`. More types may be added. */
 export type Notice<G extends GameTypes> =
   | { type: "event"; tick: number; event: G["Event"] }
-  /** `age` is the ticks by which it is late, if only a replay found it. */
+  /** `age` is the ticks by which it is late, as when only a replay found it. */
   | { type: "effect"; id: number; entity: number; effect: G["Effect"]; age: number }
   | { type: "cancelled"; id: number }
   | { type: "shared"; name: string; owner: Owner }

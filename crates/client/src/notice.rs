@@ -34,7 +34,7 @@ pub enum Notice<G: Game> {
         by: EntityId,
         /// What the step raised.
         effect: G::Effect,
-        /// The ticks by which it is late, if only a replay found it. Start its sound or animation that far in.
+        /// The ticks by which it is late, as when only a replay found it. Start its sound or animation that far in.
         age: u32,
     },
     /// That effect has turned out not to have happened.

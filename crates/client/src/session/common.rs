@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use foretick_proto::bits::Malformed;
 use foretick_proto::common::{Chunk, Codec, Forwarded, Receiver, Record, StateRecord, TickRecord};
-use foretick_proto::control::Build;
+use foretick_proto::control::{Build, Pace};
 use foretick_proto::input_log::{InputLanes, MAX_AHEAD, PackedInput};
 use foretick_shared_sim::game::{Inputs, Set, Stepper};
 use foretick_shared_sim::replicate::{Role, Schema, unpack_from};
@@ -86,7 +86,7 @@ pub struct Common<G: Game> {
 }
 
 impl<G: Game> Common<G> {
-    pub fn new(tick_rate: u32, tick: i64) -> Self {
+    pub fn new(pace: Pace, tick: i64) -> Self {
         Self {
             receiver: Receiver::default(),
             codec: Codec::new::<G>(),
@@ -100,9 +100,9 @@ impl<G: Game> Common<G> {
             confirmed: tick,
             ring: TickRing::new(if G::PREDICT_EVERYONE { MAX_AHEAD as usize * 2 } else { 1 }),
             spare: Stepped::default(),
-            stepper: Stepper::new(tick_rate),
+            stepper: Stepper::new(pace.tick_rate.get()),
             inputs: Vec::new(),
-            effects: Effects::new(FIRST_EFFECT),
+            effects: Effects::new(FIRST_EFFECT, pace.ticks(GRACE_MS) as u64),
             unchecked: Vec::new(),
             disagrees: false,
             drawn: tick,
@@ -288,7 +288,7 @@ impl<G: Game> Common<G> {
             &ring.get(short(self.tick)).expect("a set that records follow from is kept").set,
         );
         self.tick += 1;
-        let (tick, age) = (short(self.tick), (self.resume - self.tick).max(0) as u32);
+        let tick = short(self.tick);
         inputs.clear();
         inputs.extend(spare.inputs.iter().map(|(player, lanes)| (*player, unpack_from(0, lanes))));
         stepper.run(&own.game, tick, &Inputs::Everyone(inputs), &mut spare.set, &mut ());
@@ -298,7 +298,7 @@ impl<G: Game> Common<G> {
                 spare.held.push((by, effect));
             } else {
                 let key = Some((by, std::mem::discriminant(&effect)));
-                effects.raise(key, self.tick, |id| Notice::Effect { id, tick, by, effect, age });
+                effects.raise(key, self.tick, |id| Notice::Effect { id, tick, by, effect, age: 0 });
             }
         }
         ring.swap(tick, spare);
@@ -317,8 +317,8 @@ impl<G: Game> Common<G> {
         let stepped = self.ring.get_mut(short(tick)).expect("it has been stepped");
         record.patch.apply(&mut stepped.set);
         for (by, effect) in stepped.held.drain(..) {
-            let (id, age) = (self.effects.next_id(), (self.resume - tick).max(0) as u32);
-            self.effects.notify(tick, Notice::Effect { id, tick: short(tick), by, effect, age });
+            let id = self.effects.next_id();
+            self.effects.notify(tick, Notice::Effect { id, tick: short(tick), by, effect, age: 0 });
         }
         self.confirmed = tick;
         let agrees = record.agrees(&stepped.set).filter(|_| !self.disagrees);
@@ -345,12 +345,16 @@ impl<G: Game> Common<G> {
             .and_then(|ours| self.describe(own, ours, &set));
         if !stands || desync.is_some() {
             self.rewind(own, tick.min(self.confirmed), (tick, Cause::Outside(short(tick))));
+            self.effects.forget(tick);
             self.spare.set = set;
             self.ring.swap(short(tick), &mut self.spare);
             self.tick = tick;
         }
         if let (Some(desync), Some(rollback)) = (desync, &mut self.rollback) {
             (rollback.tick, rollback.cause) = (tick, Cause::Desync(Box::new(desync)));
+        }
+        if !self.has_started {
+            self.delay = self.delay.max(self.codec.delay.for_lag(0.0));
         }
         self.unchecked.clear();
         (self.confirmed, self.has_state, self.has_started, self.disagrees) =

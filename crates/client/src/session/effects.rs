@@ -29,14 +29,16 @@ pub struct Effects<G: Game> {
     /// Not yet confirmed, oldest first.
     shown: Vec<Shown<G>>,
     count: u64,
+    /// The most ticks by which a replay can move an effect, which then still counts as the same one.
+    window: u64,
     /// Each with the tick that it is about.
     notices: VecDeque<(i64, Notice<G>)>,
 }
 
 impl<G: Game> Effects<G> {
     /// Its effects get the ids after `count`.
-    pub fn new(count: u64) -> Self {
-        Self { shown: Vec::new(), count, notices: VecDeque::new() }
+    pub fn new(count: u64, window: u64) -> Self {
+        Self { shown: Vec::new(), count, window, notices: VecDeque::new() }
     }
 
     pub fn next_id(&mut self) -> EffectId {
@@ -51,16 +53,28 @@ impl<G: Game> Effects<G> {
         self.notices.push_back((tick, notice));
     }
 
-    /// The oldest notice, unless it is about a tick after `until`.
-    pub fn take(&mut self, until: i64) -> Option<Notice<G>> {
-        self.notices.pop_front_if(|(tick, _)| *tick <= until).map(|(_, notice)| notice)
+    /// The oldest notice, unless it is about a tick after `until`. An effect gets its age at the tick `shown`.
+    pub fn take(&mut self, until: i64, shown: i64) -> Option<Notice<G>> {
+        let (tick, mut notice) = self.notices.pop_front_if(|(tick, _)| *tick <= until)?;
+        if let Notice::Effect { age, .. } = &mut notice {
+            *age = shown.saturating_sub(tick).max(0) as u32;
+        }
+        Some(notice)
+    }
+
+    /// Gives up on learning whether what was raised up to `tick` has happened.
+    pub fn forget(&mut self, tick: i64) {
+        self.shown.retain(|shown| shown.tick > tick);
     }
 
     /// Takes something that the step of `tick` raised, and shows it unless it has been shown.
     pub fn raise(&mut self, key: Key<G>, tick: i64, notice: impl FnOnce(EffectId) -> Notice<G>) {
-        if let Some(shown) =
-            self.shown.iter_mut().find(|shown| shown.doubted_until.is_some() && shown.key == key)
-        {
+        let is_same = |shown: &&mut Shown<G>| {
+            shown.doubted_until.is_some()
+                && shown.key == key
+                && shown.tick.abs_diff(tick) <= self.window
+        };
+        if let Some(shown) = self.shown.iter_mut().find(is_same) {
             (shown.tick, shown.doubted_until) = (tick, None);
             return;
         }

@@ -120,7 +120,7 @@ impl<G: Game> Session<G> {
             view_clock: ViewClock::new(pace, settings.starved_percent / 100.0),
             sampler: Sampler::default(),
             prediction: Prediction::new(game, welcome, tick),
-            common: Common::new(pace.tick_rate.get(), tick),
+            common: Common::new(pace, tick),
             tracks: Tracks::new(
                 Frames::new(ViewLayout::new(Schema::of::<G::State>()), G::PREDICT_EVERYONE),
                 pace,
@@ -231,7 +231,7 @@ impl<G: Game> Session<G> {
         self.tracks.newest_heard()
     }
 
-    /// The server's tick that the latest frame showed, and the fraction of the next.
+    /// The server's tick at which the latest frame showed the interpolated entities, and the fraction of the next.
     pub fn drawn_moment(&self) -> Option<(Tick, f64)> {
         self.drawn.map(|claim| (claim.tick, f64::from(claim.fraction) / 256.0))
     }
@@ -411,12 +411,16 @@ impl<G: Game> Session<G> {
         let reached = |(tick, _): &mut (Tick, _)| {
             !self.settings.hold_events || self.tracks.unwrap(*tick) <= self.shown
         };
-        let shown = self
-            .drawn
-            .filter(|_| !self.predicts())
-            .map_or(i64::MAX, |at| self.tracks.unwrap(at.tick));
-        let predicted =
-            self.prediction.effects.take(shown).or_else(|| self.common.effects.take(shown));
+        let past = self.drawn.filter(|_| !self.predicts()).map(|at| self.tracks.unwrap(at.tick));
+        // Under a long input delay the common set is confirmed before it is shown.
+        let delayed = past
+            .or(self.made.map(|made| made - self.common.delay as i64))
+            .unwrap_or(self.common.tick);
+        let own = self
+            .prediction
+            .effects
+            .take(past.unwrap_or(i64::MAX), past.unwrap_or(self.prediction.tick));
+        let predicted = own.or_else(|| self.common.effects.take(delayed, delayed));
         predicted.or_else(|| {
             self.events.pop_front_if(reached).map(|(tick, event)| Notice::Event { tick, event })
         })

@@ -51,8 +51,6 @@ pub struct Prediction<G: Game> {
     /// The latest tick that has been stepped, and the latest that the server has confirmed.
     pub tick: i64,
     pub confirmed: i64,
-    /// Where the latest replay ends.
-    replayed_to: i64,
     /// Why the confirmed set is not the server's, if a correction has been ignored.
     strayed: Option<Cause>,
 }
@@ -70,14 +68,13 @@ impl<G: Game> Prediction<G> {
             setup,
             layout: InputLayout::of::<G::Input>(),
             log: InputLog::new(pace),
-            effects: Effects::new(0),
+            effects: Effects::new(0, u64::MAX),
             ring: TickRing::new(MAX_AHEAD as usize + 64),
             spare: Record::default(),
             stepper: Stepper::new(pace.tick_rate.get()),
             aim: Scene::default(),
             tick,
             confirmed: tick,
-            replayed_to: tick,
             strayed: None,
         }
     }
@@ -124,13 +121,7 @@ impl<G: Game> Prediction<G> {
 
             for (by, effect) in stepper.effects.drain(..) {
                 effects.raise(Some((by, std::mem::discriminant(&effect))), self.tick, |id| {
-                    Notice::Effect {
-                        id,
-                        tick: short(self.tick),
-                        by,
-                        effect,
-                        age: (self.replayed_to - self.tick).max(0) as u32,
-                    }
+                    Notice::Effect { id, tick: short(self.tick), by, effect, age: 0 }
                 });
             }
             for &(_, ray) in &stepper.rays {
@@ -190,7 +181,6 @@ impl<G: Game> Prediction<G> {
         self.spare.set.clone_from(truth);
         (self.spare.used, self.spare.input) =
             (status.used, self.input(tick).copied().unwrap_or_default());
-        self.replayed_to = resume;
         self.ring.swap(short(tick), &mut self.spare);
         (self.tick, self.confirmed, self.strayed) = (tick, tick, None);
         self.run_to(resume, tracks, drawn);

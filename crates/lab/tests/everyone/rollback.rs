@@ -205,3 +205,32 @@ fn the_lab_measures_how_far_what_is_drawn_is_from_the_truth() {
         "{far:?}"
     );
 }
+
+#[test]
+fn effects_after_a_stall_come_with_their_age_and_none_that_happened_is_cancelled() {
+    for stall in [0.9, 3.0] {
+        let mut lab = lab(Switches::default(), 1);
+        let me = lab.add(holding(net("wifi"), Stick::default())).unwrap();
+        lab.add(Peer::scripted(net("wifi"), |now, _| Stick {
+            punch: now.as_millis() % 250 < 100,
+            ..Stick::default()
+        }))
+        .unwrap();
+        lab.run(seconds(5.03));
+        lab.freeze(Some(me), seconds(stall));
+        let mut oldest = 0;
+        for _ in 0..300 {
+            lab.notices(me);
+            lab.step();
+            let now = lab.client(me).unwrap().input_tick().unwrap();
+            for notice in lab.notices(me) {
+                assert!(!matches!(notice, Notice::Cancelled(_)));
+                if let Notice::Effect { tick, age, .. } = notice {
+                    assert!((now - tick - age as i32).abs() <= 2, "{now} {tick} {age}");
+                    oldest = oldest.max(age);
+                }
+            }
+        }
+        assert!(stall > 1.0 || oldest > 30, "{oldest}");
+    }
+}

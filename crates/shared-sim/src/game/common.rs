@@ -88,7 +88,7 @@ impl<G: Game> World<G> {
         if least > most || most > InputDelay::MAX {
             let limit = InputDelay::MAX;
             return Err(self.refuse(format!(
-                "the input delay must lie from 0 to {limit} ticks, not from {least} to {most}"
+                "the input delay must be a range from low to high, from 0 to {limit} ticks, not {least}..={most}"
             )));
         }
         self.input_delay = InputDelay { least, most, rollback };

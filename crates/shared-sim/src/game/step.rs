@@ -161,13 +161,13 @@ impl<'a, G: Game> Step<'a, G> {
     /// Fires a shot into the world as this set's player drew it. The client learns at once what it
     /// hit there, and the rules find the server's verdict in [`World::shots`](super::World::shots).
     ///
-    /// A set that is no player's own fires into the server's present, and no client is told.
+    /// The common set, and the entities that nobody predicts, fire into the server's present, and no client is told. There, use [`Step::shoot_from`].
     pub fn shoot(&mut self, ray: Ray) {
         raise(&mut self.stepper.rays, (None, ray));
     }
 
     /// The same for a shot that the member `by` fires, such as a turret. It counts once however many players predict
-    /// that member. From a set that is no player's own it passes through `by`, and is its driver's if it has one.
+    /// that member. From the common set, or an entity that nobody predicts, it passes through `by`, and is its driver's if it has one.
     pub fn shoot_from(&mut self, by: EntityId, ray: Ray) {
         raise(&mut self.stepper.rays, (Some(by), ray));
     }
