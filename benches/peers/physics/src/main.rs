@@ -12,7 +12,9 @@ mod yard;
 use cpu_time::ThreadTime;
 use foretick_physics::{Body, RigidBody, step};
 use foretick_shared_sim::movement::internal::Form;
-use rapier3d::prelude::{self as rapier, ColliderBuilder, PhysicsWorld, RigidBodyBuilder, SharedShape, TriMeshFlags};
+use rapier3d::prelude::{
+    self as rapier, ColliderBuilder, PhysicsWorld, RigidBodyBuilder, SharedShape, TriMeshFlags,
+};
 use yard::*;
 
 const TICKS: u32 = 240;
@@ -20,11 +22,13 @@ const ROUNDS: usize = 9;
 
 /// Microseconds a tick. All but the first `asleep` bodies are kept awake.
 fn exact(yard: &Yard, asleep: usize) -> f64 {
-    let mut bodies: Vec<_> = (0..).zip(&yard.bodies).map(|(id, (kind, state))| Body::new(id, kind, *state)).collect();
+    let mut bodies: Vec<_> =
+        (0..).zip(&yard.bodies).map(|(id, (kind, state))| Body::new(id, kind, *state)).collect();
     let began = ThreadTime::now();
     for _ in 0..TICKS {
         bodies[asleep..].iter_mut().for_each(|body| body.state.wake());
-        step(&mut bodies, &mut [], &[], &Surroundings::new(&yard.level), 1.0 / 60.0).expect("the scene is sound");
+        step(&mut bodies, &mut [], &[], &Surroundings::new(&yard.level), 1.0 / 60.0)
+            .expect("the scene is sound");
     }
     began.elapsed().as_secs_f64() * 1e6 / f64::from(TICKS)
 }
@@ -33,20 +37,35 @@ fn exact(yard: &Yard, asleep: usize) -> f64 {
 fn with_caches(yard: &Yard) -> f64 {
     let (mut world, Mesh { vertices, triangles }) = (PhysicsWorld::new(), floor());
     world.gravity = Vec3::NEG_Y * GRAVITY;
-    world.colliders.insert(ColliderBuilder::trimesh_with_flags(vertices, triangles, TriMeshFlags::FIX_INTERNAL_EDGES).expect("the floor is sound"));
-    let pose = |pose: &Pose| rapier::Pose::from_parts(pose.position.as_vec3(), pose.rotation.normalize());
+    world.colliders.insert(
+        ColliderBuilder::trimesh_with_flags(vertices, triangles, TriMeshFlags::FIX_INTERNAL_EDGES)
+            .expect("the floor is sound"),
+    );
+    let pose =
+        |pose: &Pose| rapier::Pose::from_parts(pose.position.as_vec3(), pose.rotation.normalize());
     for (kind, state) in &yard.bodies {
-        let body = world.bodies.insert(RigidBodyBuilder::dynamic().pose(pose(&state.pose())).linvel(state.velocity).can_sleep(false));
+        let body = world.bodies.insert(
+            RigidBodyBuilder::dynamic()
+                .pose(pose(&state.pose()))
+                .linvel(state.velocity)
+                .can_sleep(false),
+        );
         for (form, inner) in kind.shape.parts() {
             let half = form.half_extents();
             let shape = match form {
-                Form::Hull(hull) => SharedShape::convex_hull(&hull.corners).expect("it has a volume"),
+                Form::Hull(hull) => {
+                    SharedShape::convex_hull(&hull.corners).expect("it has a volume")
+                }
                 Form::Shape(Shape::Sphere { .. }) => SharedShape::ball(half.x),
-                Form::Shape(Shape::Capsule { .. }) => SharedShape::capsule_y(half.y - half.x, half.x),
+                Form::Shape(Shape::Capsule { .. }) => {
+                    SharedShape::capsule_y(half.y - half.x, half.x)
+                }
                 Form::Shape(Shape::Cylinder { .. }) => SharedShape::cylinder(half.y, half.x),
                 Form::Shape(_) => SharedShape::cuboid(half.x, half.y, half.z),
             };
-            let collider = ColliderBuilder::new(shape).position(pose(inner)).mass(kind.mass / kind.shape.parts().len() as f32);
+            let collider = ColliderBuilder::new(shape)
+                .position(pose(inner))
+                .mass(kind.mass / kind.shape.parts().len() as f32);
             world.colliders.insert_with_parent(collider, body, &mut world.bodies);
         }
     }
@@ -76,16 +95,33 @@ fn main() {
     loose.scatter(&mut Rng::new(1), DVec3::ZERO, 6.0);
 
     println!("µs a tick at 60 Hz, median of {ROUNDS} rounds of {TICKS} ticks, with nothing asleep");
-    for (name, yard) in [("a ball and six boxes", &knock), ("a stack of ten", &stack), ("100 loose bodies", &loose)] {
+    for (name, yard) in
+        [("a ball and six boxes", &knock), ("a stack of ten", &stack), ("100 loose bodies", &loose)]
+    {
         let [ours, theirs] = medians([&|| exact(yard, 0), &|| with_caches(yard)]);
-        println!("  {name:<22} exact {ours:7.1}   rapier with its caches {theirs:7.1}   {:.2} times", ours / theirs);
+        println!(
+            "  {name:<22} exact {ours:7.1}   rapier with its caches {theirs:7.1}   {:.2} times",
+            ours / theirs
+        );
     }
-    let large = Yard { level: Level::new(&grid(1024, 1024.0, |_, _| 0.0)).expect("the floor is sound"), ..stack.clone() };
+    let large = Yard {
+        level: Level::new(&grid(1024, 1024.0, |_, _| 0.0)).expect("the floor is sound"),
+        ..stack.clone()
+    };
     let mut asleep = Yard { bodies: Vec::new(), ..large.clone() };
-    (0..1000).for_each(|at| _ = asleep.add(RigidBody::default(), [f64::from(at % 32 * 3 + 9), 0.5, f64::from(at / 32 * 3)]));
+    (0..1000).for_each(|at| {
+        _ = asleep
+            .add(RigidBody::default(), [f64::from(at % 32 * 3 + 9), 0.5, f64::from(at / 32 * 3)])
+    });
     asleep.run_until_asleep(2.0);
     // Each has fallen asleep alone, so it names only itself. The stack comes after them.
     let crowded = Yard { bodies: [asleep.bodies, stack.bodies.clone()].concat(), ..large.clone() };
-    let [plain, larger, sleepers] = medians([&|| exact(&stack, 0), &|| exact(&large, 0), &|| exact(&crowded, 1000)]);
-    println!("  the stack on 2 million triangles: {:.2} times; beside 1,000 sleepers: {:.2} times, or {:.0} ns each", larger / plain, sleepers / larger, sleepers - larger);
+    let [plain, larger, sleepers] =
+        medians([&|| exact(&stack, 0), &|| exact(&large, 0), &|| exact(&crowded, 1000)]);
+    println!(
+        "  the stack on 2 million triangles: {:.2} times; beside 1,000 sleepers: {:.2} times, or {:.0} ns each",
+        larger / plain,
+        sleepers / larger,
+        sleepers - larger
+    );
 }
