@@ -47,7 +47,8 @@ test("benchmark: the module's time in a frame", async ({ page, run }) => {
   await page.getByLabel("Your link").selectOption("mobile");
   await page.keyboard.down("ArrowUp");
   const times = await page.evaluate(async () => {
-    const [watched, times] = [window as unknown as Watched, [] as number[]];
+    const watched = window as unknown as Watched;
+    const times: number[] = [];
     while (times.length < 1500) {
       await new Promise(requestAnimationFrame);
       times.push(watched.spent);

@@ -12,7 +12,7 @@ use crate::record::{self, SMALL};
 
 /// The largest encoded shared value or posted message, in bytes.
 pub const MAX_VALUE_BYTES: usize = 64 << 10;
-/// The most bytes of shared values in one room. Each counts its name and [`OVERHEAD`] too.
+/// The most bytes of shared values in one room. Each counts its name and 64 bytes more.
 pub const MAX_SHARED_BYTES: usize = 16 << 20;
 const OVERHEAD: usize = 64;
 /// The memory that decoding one value may claim.
