@@ -5,7 +5,7 @@
 //! |---|---|
 //! | write a game | [`Game`], and [`Replicate`](derive@Replicate) for its state and its input |
 //! | get a server, bots, a lab and replays on the command line | [`cli::run`] |
-//! | join from a game engine's frame loop | [`Client`] |
+//! | join from a game engine's frame loop | [`Client`], or [`engine::Match`], which also hosts and replays |
 //! | join from a browser | [`web`] |
 //! | host from your own program | [`Server`] |
 //! | test under latency and loss, in virtual time | [`lab::Lab`] |
@@ -82,6 +82,8 @@
 
 #[cfg(not(target_family = "wasm"))]
 pub mod cli;
+#[cfg(not(target_family = "wasm"))]
+pub mod engine;
 
 #[cfg(not(target_family = "wasm"))]
 pub use foretick_client::{Bots, Client, ConnectSettings, Connecting};

@@ -9,6 +9,7 @@ mod clocks;
 mod coming_back;
 mod corrections;
 mod drawing;
+mod engines;
 mod events;
 mod fault_search;
 mod hooks;

@@ -91,7 +91,7 @@ pub enum Thing {
 }
 
 /// Something to see or hear, which the player who causes it gets at once.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub enum Effect {
     /// A fighter has jumped.

@@ -5,6 +5,7 @@ mod connection;
 mod desync;
 mod figures;
 mod notice;
+mod playback;
 #[cfg(feature = "quic")]
 mod quic;
 mod session;
@@ -16,6 +17,7 @@ pub use connection::{Action, Connection, DialId, DialSettings};
 pub use desync::{Desync, DesyncError, Reproduction, differences};
 pub use figures::{Corrections, Figure, Figures, Measured, ratio};
 pub use notice::{Cause, Correction, EffectId, Notice};
+pub use playback::Playback;
 #[cfg(feature = "quic")]
 pub use quic::{Bots, Client, ConnectSettings, Connecting};
 pub use session::{Buffers, Session};

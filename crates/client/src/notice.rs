@@ -9,7 +9,7 @@ use crate::Desync;
 
 /// Names one showing of an effect, so that it can be cancelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct EffectId(pub(crate) u64);
+pub struct EffectId(#[doc(hidden)] pub u64);
 
 /// Something that has happened on a client.
 #[non_exhaustive]

@@ -14,6 +14,8 @@ struct Kind {
     pattern: TokenStream,
     lanes: TokenStream,
     describe: TokenStream,
+    declared: TokenStream,
+    numbers: TokenStream,
     pack: TokenStream,
     unpack: TokenStream,
     place: TokenStream,
@@ -29,7 +31,7 @@ impl Kind {
             place: quote!(None),
             ..Kind::default()
         };
-        let (mut bindings, mut values) = (Vec::new(), Vec::new());
+        let (mut bindings, mut values, mut types) = (Vec::new(), Vec::new(), Vec::new());
         let declared = all(fields.iter().map(Declared::parse))?;
         let mut positions = fields.iter().zip(&declared).filter(|(_, declared)| declared.position);
         if let Some((field, _)) = positions.nth(1) {
@@ -52,10 +54,20 @@ impl Kind {
             kind.describe.extend(quote! {
                 #is::describe([name, #part].join(".").trim_matches('.'), #spec, lanes);
             });
+            types.push(quote!((#label, #is::declared())));
+            if part.is_empty() {
+                kind.declared = quote!(#is::declared());
+            }
+            kind.numbers.extend(quote!(#is::numbers(#local, #spec, out);));
             kind.pack.extend(quote!(#is::pack(#local, #spec, out);));
             kind.place.extend(quote!(.or(#is::place(#local, #spec))));
             let value = declared.spec(&label, ty);
             kind.constants.extend(quote!(const #spec: ::foretick::derive::Spec = #value;));
+        }
+        if kind.declared.is_empty() {
+            let name = &kind.name;
+            kind.declared =
+                quote!(::foretick::derive::Type::record(#name, ::std::vec![#(#types),*]));
         }
         kind.pattern = quote!(#path { #(#bindings,)* .. });
         kind.unpack = quote!(#path { #(#values,)* });
@@ -112,7 +124,8 @@ pub fn replicate(input: &DeriveInput) -> Result<TokenStream> {
                 Kind::new(number, ident, &quote!(Self::#ident), fields)
             }))?;
             let fieldless = data.variants.iter().all(|variant| variant.fields.is_empty());
-            (kinds, if fieldless { nested_enum(name) } else { TokenStream::new() })
+            let field = if fieldless { nested_enum(name, &kinds) } else { TokenStream::new() };
+            (kinds, field)
         }
         _ => {
             let message = "Replicate is for a struct, or an enum of 1 to 256 variants";
@@ -138,6 +151,8 @@ fn whole(name: &Ident, kinds: &[Kind]) -> TokenStream {
             all
         }),)
     });
+    let types = each(&|_, Kind { declared, .. }| quote!(#declared,));
+    let numbers = each(&|_, Kind { pattern, numbers, .. }| quote!(#pattern => { #numbers }));
     let kind = each(&|index, Kind { pattern, .. }| quote!(#pattern => #index,));
     let pack = each(&|_, Kind { pattern, pack, .. }| quote!(#pattern => { #pack }));
     let place = each(&|_, Kind { pattern, place, .. }| quote!(#pattern => #place,));
@@ -159,6 +174,15 @@ fn whole(name: &Ident, kinds: &[Kind]) -> TokenStream {
             #[inline]
             fn kind(&self) -> usize {
                 match self { #kind }
+            }
+
+            fn types() -> ::std::vec::Vec<::foretick::derive::Type> {
+                ::std::vec![#types]
+            }
+
+            #[inline]
+            fn numbers(&self, out: &mut impl FnMut(f64)) {
+                match self { #numbers }
             }
 
             #[inline]
@@ -200,6 +224,15 @@ fn nested_struct(name: &Ident, Kind { describe, .. }: &Kind) -> TokenStream {
                 ::foretick::Replicate::pack(self, out);
             }
 
+            fn declared() -> ::foretick::derive::Type {
+                <Self as ::foretick::Replicate>::types().remove(0)
+            }
+
+            #[inline]
+            fn numbers(&self, _: ::foretick::derive::Spec, out: &mut impl FnMut(f64)) {
+                ::foretick::Replicate::numbers(self, out);
+            }
+
             #[inline]
             fn unpack(_: ::foretick::derive::Spec, next: &mut impl FnMut() -> f64) -> Self {
                 ::foretick::Replicate::unpack(0, next)
@@ -213,7 +246,8 @@ fn nested_struct(name: &Ident, Kind { describe, .. }: &Kind) -> TokenStream {
     }
 }
 
-fn nested_enum(name: &Ident) -> TokenStream {
+fn nested_enum(name: &Ident, kinds: &[Kind]) -> TokenStream {
+    let (label, variants) = (name.to_string(), kinds.iter().map(|kind| &kind.name));
     quote! {
         #[automatically_derived]
         impl ::foretick::derive::Field for #name {
@@ -227,6 +261,10 @@ fn nested_enum(name: &Ident) -> TokenStream {
             #[inline]
             fn pack(&self, _: ::foretick::derive::Spec, out: &mut impl FnMut(i32)) {
                 out(::foretick::Replicate::kind(self) as i32);
+            }
+
+            fn declared() -> ::foretick::derive::Type {
+                ::foretick::derive::Type::Enum(#label, ::std::vec![#(#variants),*])
             }
 
             #[inline]

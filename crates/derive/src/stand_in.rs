@@ -19,6 +19,8 @@ pub fn implementations(input: &DeriveInput) -> TokenStream {
             const KINDS: usize = 1;
             const MOST_LANES: usize = 0;
             fn describe() -> ::std::vec::Vec<(&'static str, #lanes)> #never
+            fn types() -> ::std::vec::Vec<::foretick::derive::Type> #never
+            fn numbers(&self, _: &mut impl FnMut(f64)) {}
             fn kind(&self) -> usize #never
             fn pack(&self, _: &mut impl FnMut(i32)) {}
             fn unpack(_: usize, _: &mut impl FnMut() -> f64) -> Self #never
@@ -29,6 +31,7 @@ pub fn implementations(input: &DeriveInput) -> TokenStream {
 
         impl #parameters ::foretick::derive::Field for #name #arguments #bounds {
             const LANES: usize = 0;
+            fn declared() -> ::foretick::derive::Type #never
             fn describe(_: &str, _: ::foretick::derive::Spec, _: &mut #lanes) {}
             fn pack(&self, _: ::foretick::derive::Spec, _: &mut impl FnMut(i32)) {}
             fn unpack(_: ::foretick::derive::Spec, _: &mut impl FnMut() -> f64) -> Self #never

@@ -33,7 +33,7 @@ pub use tick::Tick;
 /// What the code written by `#[derive(Replicate)]` refers to.
 #[doc(hidden)]
 pub mod derive {
-    pub use crate::replicate::{Field, Lane, MAX_LANES, Spec, Struct};
+    pub use crate::replicate::{Field, Lane, MAX_LANES, Spec, Struct, Type};
 }
 
 /// Whether this build has the `determinism` feature. Both ends of a connection must agree on it.

@@ -4,6 +4,7 @@ mod certificate;
 mod client_socket;
 mod close;
 mod endpoint;
+mod exit;
 mod fingerprint;
 mod keyring;
 mod relay;
@@ -15,6 +16,7 @@ pub use close::{close, explain};
 pub use endpoint::{
     WEB_ALPN, client_config, client_endpoint, refused, server_config, server_socket,
 };
+pub use exit::join_at_exit;
 pub use fingerprint::{Fingerprint, FingerprintError};
 pub use keyring::Keyring;
 pub use relay::Relay;

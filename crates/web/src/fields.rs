@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use foretick_shared_sim::replicate::{Lane, MAX_LANES, Role, Schema, pack_into, unpack_from};
+use foretick_shared_sim::replicate::{Lane, MAX_LANES, Role, Schema, Type, pack_into, unpack_from};
 use foretick_shared_sim::{Entity, Replicate};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
@@ -16,22 +16,20 @@ enum Node {
     Record(Vec<(String, Node)>),
 }
 
-/// A lane, and its path: `wheels[0].spin` is `wheels`, `0]` and `spin`.
-type Path<'a> = (usize, Vec<&'a str>);
-
 impl Node {
-    /// The node of `paths`, whose first `depth` parts are equal.
-    fn of(paths: &[Path<'_>], depth: usize, lanes: &[Lane]) -> Self {
-        let Some((at, first)) = paths.first() else { return Self::Record(Vec::new()) };
-        let children = paths.chunk_by(|a, b| a.1.get(depth) == b.1.get(depth));
-        let child = |paths| Self::of(paths, depth + 1, lanes);
-        match first[depth..] {
-            [] => Self::Lane(*at),
-            ["is_some"] if (lanes[*at].role, lanes[*at].max) == (Role::Step, 1) => {
-                Self::Optional(*at, Box::new(Self::of(&paths[1..], depth, lanes)))
+    /// The node of a type whose first lane is `at`.
+    fn of(declared: &Type, at: usize) -> Self {
+        let parts = declared.parts().into_iter();
+        let parts = parts.map(|(name, first, part)| (name, Self::of(part, at + first)));
+        match declared {
+            Type::Integer { bits: 64, .. } => Self::List(vec![Self::Lane(at), Self::Lane(at + 1)]),
+            Type::Bool | Type::Integer { .. } | Type::Float(_) | Type::Enum(..) => Self::Lane(at),
+            Type::Optional(value) => Self::Optional(at, Box::new(Self::of(value, at + 1))),
+            Type::Vector(_, axis) if matches!(**axis, Type::Float(_)) => {
+                Self::Record(parts.collect())
             }
-            [part, ..] if part.ends_with(']') => Self::List(children.map(child).collect()),
-            _ => Self::Record(children.map(|of| (of[0].1[depth].into(), child(of))).collect()),
+            Type::Vector(..) | Type::Array(..) => Self::List(parts.map(|(_, node)| node).collect()),
+            Type::Rotation | Type::Record(..) => Self::Record(parts.collect()),
         }
     }
 
@@ -106,20 +104,15 @@ impl Serialize for Filled<'_> {
 
 /// The fields of each kind of a `T`.
 pub struct Fields<T> {
-    pub schema: Schema,
+    schema: Schema,
     nodes: Vec<Node>,
     of: PhantomData<T>,
 }
 
 impl<T: Replicate> Fields<T> {
     pub fn new() -> Self {
-        let schema = Schema::of::<T>();
-        let nodes = schema.kinds.iter().map(|kind| {
-            let parts = kind.lanes.iter().map(|lane| lane.name.split(['.', '[']));
-            let paths = parts.map(|parts| parts.filter(|part| !part.is_empty()).collect());
-            Node::of(&paths.enumerate().collect::<Vec<_>>(), 0, &kind.lanes)
-        });
-        Self { nodes: nodes.collect(), schema, of: PhantomData }
+        let nodes = T::types().iter().map(|kind| Node::of(kind, 0)).collect();
+        Self { nodes, schema: Schema::of::<T>(), of: PhantomData }
     }
 
     pub fn struct_type(&self) -> String {
@@ -135,7 +128,7 @@ impl<T: Replicate> Fields<T> {
     }
 
     /// A value's lanes, as the arithmetic of a [`Schema`] takes them.
-    pub fn lanes(value: &T) -> [f64; MAX_LANES] {
+    fn lanes(value: &T) -> [f64; MAX_LANES] {
         let mut lanes = [0; MAX_LANES];
         pack_into(value, &mut lanes);
         lanes.map(f64::from)

@@ -7,6 +7,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Reason};
+use foretick_proto::setup::PackedSetup;
 use foretick_proto::text::plain;
 use foretick_shared_sim::{Game, Scene, SendError};
 
@@ -75,7 +76,8 @@ impl<G: Game> Connecting<G> {
 /// A player or a spectator in a room on a server. It needs no async code: call
 /// [`update`](Client::update), [`poll`](Client::poll) and [`draw`](Client::draw) on every frame.
 ///
-/// It dereferences to its [`Session`], which has the figures and the exact states. Dropping it leaves.
+/// It dereferences to its [`Session`], which has the figures and the exact states. Dropping it leaves,
+/// without waiting. If the process then ends, it stays for up to 500 ms so that the server hears.
 pub struct Client<G: Game> {
     pub(super) session: Session<G>,
     handle: Handle<G>,
@@ -152,6 +154,13 @@ impl<G: Game> Client<G> {
     pub fn is_connected(&self) -> bool {
         let connection = &self.handle.shared.lock().connection;
         connection.farewell().is_none() && !connection.is_reconnecting()
+    }
+
+    /// What [`Session::game`] was built from.
+    #[doc(hidden)]
+    pub fn packed_setup(&self) -> Option<Arc<PackedSetup>> {
+        let (state, game) = (self.handle.shared.lock(), Arc::as_ptr(self.session.game()));
+        state.setups.iter().find(|(of, _)| of.as_ptr() == game).map(|(_, setup)| setup.clone())
     }
 
     /// The moment from which its session's times count.

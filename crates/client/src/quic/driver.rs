@@ -1,20 +1,20 @@
 //! Carries out what a connection asks, on the network's thread.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Hello, Reason};
-use foretick_proto::setup::SetupHash;
+use foretick_proto::setup::{PackedSetup, SetupHash};
 use foretick_shared_sim::Game;
 use foretick_transport::explain;
 use quinn::ReadError;
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use super::level_cache::LevelCache;
+use super::level_cache::{LevelCache, Loaded};
 use super::route::{Route, Socket};
 use super::settings::ConnectSettings;
 use crate::{Action, Connection, DialId, DialSettings};
@@ -37,6 +37,8 @@ pub struct State<G> {
     pub connection: Connection<G>,
     /// The QUIC connection that it has in use.
     quic: Option<quinn::Connection>,
+    /// The setup of each game that it has loaded and that is still in use.
+    pub setups: Vec<(Weak<G>, Arc<PackedSetup>)>,
     /// When the network's thread wakes by itself.
     asleep_until: Duration,
 }
@@ -53,7 +55,12 @@ impl<G: Game> Shared<G> {
         let hello = Hello::of::<G>(room, name, *spectator, token.as_ref());
         let connection = Connection::new(hello, DialSettings::default());
         Self {
-            state: Mutex::new(State { connection, quic: None, asleep_until: Duration::ZERO }),
+            state: Mutex::new(State {
+                connection,
+                quic: None,
+                setups: Vec::new(),
+                asleep_until: Duration::ZERO,
+            }),
             joined: Condvar::new(),
             wake: Notify::new(),
             start: Instant::now(),
@@ -137,7 +144,7 @@ pub async fn run<G: Game>(shared: Arc<Shared<G>>, settings: ConnectSettings) {
                     load(&shared, cache(), hash, move |cache| Ok(cache.find(hash)))
                 }
                 Action::Build(setup) => {
-                    load(&shared, cache(), setup.hash(), move |cache| cache.build(&setup).map(Some))
+                    load(&shared, cache(), setup.hash(), move |cache| cache.build(setup).map(Some))
                 }
             }
         }
@@ -153,13 +160,21 @@ fn load<G: Game>(
     shared: &Arc<Shared<G>>,
     cache: LevelCache,
     hash: SetupHash,
-    work: impl FnOnce(LevelCache) -> Result<Option<Arc<G>>, Farewell> + Send + 'static,
+    work: impl FnOnce(LevelCache) -> Result<Option<Loaded<G>>, Farewell> + Send + 'static,
 ) {
     let shared = shared.clone();
     tokio::spawn(async move {
         let panicked = |_| Err(Reason::Setup.because("the game panicked on the server's setup"));
         let outcome = tokio::task::spawn_blocking(|| work(cache)).await.unwrap_or_else(panicked);
-        shared.report(|state, now| state.connection.loaded(hash, outcome, now));
+        shared.report(|state, now| {
+            let keep = |(game, setup): Loaded<G>| {
+                state.setups.retain(|(old, _)| old.strong_count() > 0 && old.as_ptr() != &*game);
+                state.setups.push((Arc::downgrade(&game), setup));
+                game
+            };
+            let outcome = outcome.map(|loaded| loaded.map(keep));
+            state.connection.loaded(hash, outcome, now);
+        });
     });
 }
 

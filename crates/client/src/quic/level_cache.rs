@@ -13,7 +13,10 @@ use foretick_shared_sim::Game;
 /// The most bytes of setups in a folder. The oldest make room.
 const MOST_KEPT: u64 = 1 << 30;
 
-type Playing = Vec<(SetupHash, Weak<dyn Any + Send + Sync>)>;
+/// A game, and the setup that it was built from.
+pub type Loaded<G> = (Arc<G>, Arc<PackedSetup>);
+
+type Playing = Vec<(Weak<dyn Any + Send + Sync>, Weak<PackedSetup>)>;
 
 fn playing() -> MutexGuard<'static, Playing> {
     static PLAYING: Mutex<Playing> = Mutex::new(Vec::new());
@@ -29,37 +32,38 @@ impl LevelCache {
         self.0.as_ref().map(|folder| folder.join(format!("{}.setup", hex(&hash))))
     }
 
-    pub fn find<G: Game>(&self, hash: SetupHash) -> Option<Arc<G>> {
-        let shared = playing()
-            .iter()
-            .filter(|(held, _)| *held == hash)
-            .find_map(|(_, game)| game.upgrade()?.downcast().ok());
+    pub fn find<G: Game>(&self, hash: SetupHash) -> Option<Loaded<G>> {
+        let shared = playing().iter().find_map(|(game, setup)| {
+            let setup = setup.upgrade().filter(|setup| setup.hash() == hash)?;
+            Some((game.upgrade()?.downcast().ok()?, setup))
+        });
         shared.or_else(|| {
             let path = self.path(hash).filter(|path| {
                 fs::metadata(path).is_ok_and(|file| file.len() <= MAX_SETUP_BYTES as u64)
             })?;
             let setup = Some(PackedSetup::from_bytes(fs::read(path).ok()?))
                 .filter(|setup| setup.hash() == hash)?;
-            Some(Arc::new(setup.build().ok()?)).inspect(|game| share(hash, game))
+            share(setup).ok()
         })
     }
 
     /// Builds the game from a setup that has been fetched, and keeps both.
-    pub fn build<G: Game>(&self, setup: &PackedSetup) -> Result<Arc<G>, Farewell> {
-        let game = Arc::new(setup.build::<G>()?);
-        share(setup.hash(), &game);
+    pub fn build<G: Game>(&self, setup: PackedSetup) -> Result<Loaded<G>, Farewell> {
+        let (game, setup) = share(setup)?;
         if let (Some(folder), Some(path)) = (&self.0, self.path(setup.hash())) {
             fs::create_dir_all(folder).and_then(|()| fs::write(path, setup.bytes())).ok();
             trim(folder, MOST_KEPT);
         }
-        Ok(game)
+        Ok((game, setup))
     }
 }
 
-fn share<G: Game>(hash: SetupHash, game: &Arc<G>) {
+fn share<G: Game>(setup: PackedSetup) -> Result<Loaded<G>, Farewell> {
+    let (game, setup) = (Arc::new(setup.build::<G>()?), Arc::new(setup));
     let mut playing = playing();
-    playing.retain(|(_, game)| game.strong_count() > 0);
-    playing.push((hash, Arc::downgrade(game) as _));
+    playing.retain(|(game, _)| game.strong_count() > 0);
+    playing.push((Arc::downgrade(&game) as _, Arc::downgrade(&setup)));
+    Ok((game, setup))
 }
 
 /// Removes the oldest setups that are over `most` bytes in all, and no other file.

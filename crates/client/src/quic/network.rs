@@ -2,22 +2,21 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
-/// How long the last client to go waits for the farewells to get out, since its process may be
-/// about to end. If it is not, the thread goes on with them.
+/// How long after its last client has gone a process that is ending waits for the farewells to get out.
 const LINGER: Duration = Duration::from_millis(500);
 
 /// It runs for as long as any client holds it, and until their tasks have ended.
 pub struct Network {
     runtime: Handle,
     /// Each task holds a clone, so the thread can tell when all have ended.
-    busy: Option<mpsc::Sender<()>>,
-    /// The thread holds the other end.
-    ended: Mutex<std::sync::mpsc::Receiver<()>>,
+    busy: mpsc::Sender<()>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Network {
@@ -28,14 +27,13 @@ impl Network {
             return Ok(network);
         }
         let runtime = foretick_transport::runtime()?;
-        let (handle, (busy, mut idle), (running, ended)) =
-            (runtime.handle().clone(), mpsc::channel(1), std::sync::mpsc::channel());
-        std::thread::Builder::new().name("foretick-client".into()).spawn(move || {
-            runtime.block_on(idle.recv());
-            runtime.shutdown_background();
-            drop(running);
-        })?;
-        let network = Arc::new(Self { runtime: handle, busy: Some(busy), ended: ended.into() });
+        let (handle, (busy, mut idle)) = (runtime.handle().clone(), mpsc::channel(1));
+        let thread =
+            std::thread::Builder::new().name("foretick-client".into()).spawn(move || {
+                runtime.block_on(idle.recv());
+                runtime.shutdown_background();
+            })?;
+        let network = Arc::new(Self { runtime: handle, busy, thread: Some(thread) });
         *shared = Arc::downgrade(&network);
         Ok(network)
     }
@@ -51,7 +49,8 @@ impl Network {
 
 impl Drop for Network {
     fn drop(&mut self) {
-        self.busy = None;
-        self.ended.get_mut().unwrap_or_else(PoisonError::into_inner).recv_timeout(LINGER).ok();
+        if let Some(thread) = self.thread.take() {
+            foretick_transport::join_at_exit(thread, LINGER);
+        }
     }
 }

@@ -201,7 +201,8 @@ impl<G: Game> Room<G> {
             true => (self.settings.max_spectators, "spectators"),
             false => (self.settings.max_players, "players"),
         };
-        let Some(number) = self.joined.checked_add(1).filter(|_| self.count(spectator) < most)
+        let step = if self.joined == PlayerId::EVERYONE.0 - 1 { 2 } else { 1 };
+        let Some(number) = self.joined.checked_add(step).filter(|_| self.count(spectator) < most)
         else {
             return Err(Reason::Full.because(format!("the room is full: it takes {most} {what}")));
         };

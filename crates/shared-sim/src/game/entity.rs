@@ -15,8 +15,10 @@ pub struct PlayerId(pub u32);
 impl PlayerId {
     /// Stands for no player, since they are numbered from 1.
     pub(super) const NOBODY: Self = Self(0);
-    /// Numbers what the common set's step spawns.
-    pub(super) const EVERYONE: Self = Self(u32::MAX);
+    /// Numbers what the common set's step spawns, and is given to no player. It is the highest that keeps an
+    /// [`EntityId`] exact in a language whose numbers are doubles.
+    #[doc(hidden)]
+    pub const EVERYONE: Self = Self((1 << 21) - 1);
 }
 
 impl fmt::Display for PlayerId {
@@ -56,8 +58,8 @@ impl fmt::Display for EntityId {
 }
 
 carried_as! {
-    PlayerId => u32, |id: PlayerId| id.0, PlayerId;
-    EntityId => u64, |id: EntityId| id.0, EntityId;
+    PlayerId => u32, u32::declared(), |id: PlayerId| id.0, PlayerId;
+    EntityId => u64, u64::declared(), |id: EntityId| id.0, EntityId;
 }
 
 /// One thing in the world.

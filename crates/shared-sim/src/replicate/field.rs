@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, IVec2, IVec3, Quat, Vec2, Vec3, Vec4};
 
-use super::{Lane, Role, Spec};
+use super::{Lane, Role, Spec, Type};
 use crate::Tick;
 
 /// A type that takes a fixed number of lanes.
@@ -31,6 +31,15 @@ pub trait Field: Sized {
     /// Writes its lanes.
     fn pack(&self, spec: Spec, out: &mut impl FnMut(i32));
 
+    /// What it was declared as.
+    fn declared() -> Type;
+
+    /// Writes its lanes, but a float as it is.
+    #[inline]
+    fn numbers(&self, spec: Spec, out: &mut impl FnMut(f64)) {
+        self.pack(spec, &mut |lane| out(lane.into()));
+    }
+
     /// Reads its lanes.
     fn unpack(spec: Spec, next: &mut impl FnMut() -> f64) -> Self;
 
@@ -54,6 +63,15 @@ macro_rules! floats {
             #[inline]
             fn pack(&self, spec: Spec, out: &mut impl FnMut(i32)) {
                 out(spec.quantise(f64::from(*self)));
+            }
+
+            fn declared() -> Type {
+                Type::Float(8 * size_of::<Self>() as u8)
+            }
+
+            #[inline]
+            fn numbers(&self, _: Spec, out: &mut impl FnMut(f64)) {
+                out(f64::from(*self));
             }
 
             #[inline]
@@ -82,6 +100,19 @@ macro_rules! vectors {
             #[inline]
             fn pack(&self, spec: Spec, out: &mut impl FnMut(i32)) {
                 $(self.$part.pack(spec, out);)*
+            }
+
+            fn declared() -> Type {
+                let axis = Type::Float((8 * size_of::<Self>() / Self::LANES) as u8);
+                match Role::$role {
+                    Role::Rotation => Type::Rotation,
+                    _ => Type::Vector(Self::LANES, axis.into()),
+                }
+            }
+
+            #[inline]
+            fn numbers(&self, _: Spec, out: &mut impl FnMut(f64)) {
+                $(out(f64::from(self.$part));)*
             }
 
             #[inline]
@@ -121,6 +152,10 @@ macro_rules! integers {
                 out(spec.within($min, $max).clamp(i32::from(*self)));
             }
 
+            fn declared() -> Type {
+                Type::Integer { bits: Self::BITS as u8, signed: Self::MIN != 0 }
+            }
+
             #[inline]
             fn unpack(_: Spec, next: &mut impl FnMut() -> f64) -> Self {
                 next() as $integer
@@ -138,7 +173,7 @@ integers! {
 
 /// A type that travels as another, without loss.
 macro_rules! carried_as {
-    ($($outer:ty => $inner:ty, $to:expr, $from:expr;)*) => {$(
+    ($($outer:ty => $inner:ty, $declared:expr, $to:expr, $from:expr;)*) => {$(
         impl $crate::replicate::Field for $outer {
             const LANES: usize = <$inner as $crate::replicate::Field>::LANES;
 
@@ -151,6 +186,10 @@ macro_rules! carried_as {
                 $crate::replicate::Field::pack(&$to(*self), spec, out);
             }
 
+            fn declared() -> $crate::replicate::Type {
+                $declared
+            }
+
             #[inline]
             fn unpack(spec: $crate::replicate::Spec, next: &mut impl FnMut() -> f64) -> Self {
                 $from(<$inner as $crate::replicate::Field>::unpack(spec, next))
@@ -161,12 +200,13 @@ macro_rules! carried_as {
 pub(crate) use carried_as;
 
 carried_as! {
-    u32 => i32, u32::cast_signed, i32::cast_unsigned;
-    u64 => [u32; 2], |n| [n as u32, (n >> 32) as u32], |[low, high]: [u32; 2]| u64::from(high) << 32 | u64::from(low);
-    i64 => u64, i64::cast_unsigned, u64::cast_signed;
-    IVec2 => [i32; 2], <[i32; 2]>::from, IVec2::from_array;
-    IVec3 => [i32; 3], <[i32; 3]>::from, IVec3::from_array;
-    Tick => u32, |tick: Tick| tick.0, Tick;
+    u32 => i32, Type::Integer { bits: 32, signed: false }, u32::cast_signed, i32::cast_unsigned;
+    u64 => [u32; 2], Type::Integer { bits: 64, signed: false },
+        |n| [n as u32, (n >> 32) as u32], |[low, high]: [u32; 2]| u64::from(high) << 32 | u64::from(low);
+    i64 => u64, Type::Integer { bits: 64, signed: true }, i64::cast_unsigned, u64::cast_signed;
+    IVec2 => [i32; 2], Type::Vector(2, i32::declared().into()), <[i32; 2]>::from, IVec2::from_array;
+    IVec3 => [i32; 3], Type::Vector(3, i32::declared().into()), <[i32; 3]>::from, IVec3::from_array;
+    Tick => u32, u32::declared(), |tick: Tick| tick.0, Tick;
 }
 
 impl Field for bool {
@@ -181,6 +221,10 @@ impl Field for bool {
     #[inline]
     fn pack(&self, _: Spec, out: &mut impl FnMut(i32)) {
         out(i32::from(*self));
+    }
+
+    fn declared() -> Type {
+        Type::Bool
     }
 
     #[inline]
@@ -201,6 +245,15 @@ impl<T: Field, const N: usize> Field for [T; N] {
     #[inline]
     fn pack(&self, spec: Spec, out: &mut impl FnMut(i32)) {
         self.iter().for_each(|item| item.pack(spec, out));
+    }
+
+    fn declared() -> Type {
+        Type::Array(N, T::declared().into())
+    }
+
+    #[inline]
+    fn numbers(&self, spec: Spec, out: &mut impl FnMut(f64)) {
+        self.iter().for_each(|item| item.numbers(spec, out));
     }
 
     #[inline]
@@ -232,6 +285,19 @@ impl<T: Field> Field for Option<T> {
         match self {
             Some(value) => value.pack(spec, out),
             None => (0..T::LANES).for_each(|_| out(spec.clamp(0))),
+        }
+    }
+
+    fn declared() -> Type {
+        Type::Optional(T::declared().into())
+    }
+
+    #[inline]
+    fn numbers(&self, spec: Spec, out: &mut impl FnMut(f64)) {
+        out(self.is_some().into());
+        match self {
+            Some(value) => value.numbers(spec, out),
+            None => (0..T::LANES).for_each(|_| out(0.0)),
         }
     }
 

@@ -5,6 +5,7 @@
 mod field;
 mod schema;
 mod spec;
+mod types;
 
 use std::fmt::Debug;
 
@@ -14,6 +15,7 @@ pub use field::Field;
 pub(crate) use field::carried_as;
 pub use schema::{Kind, Lane, Role, Schema};
 pub use spec::Spec;
+pub use types::Type;
 
 /// The most lanes in one kind of value. A vector takes one for each axis.
 pub const MAX_LANES: usize = 64;
@@ -65,8 +67,16 @@ pub trait Replicate: Clone + Debug + PartialEq + Send + Sync + 'static {
     #[doc(hidden)]
     fn describe() -> Vec<(&'static str, Vec<Lane>)>;
 
+    /// The type of each kind. A lone unnamed field stands for its struct or variant.
+    #[doc(hidden)]
+    fn types() -> Vec<Type>;
+
     #[doc(hidden)]
     fn kind(&self) -> usize;
+
+    /// As `pack`, but a float comes as it is, in its own units.
+    #[doc(hidden)]
+    fn numbers(&self, out: &mut impl FnMut(f64));
 
     #[doc(hidden)]
     fn pack(&self, out: &mut impl FnMut(i32));
@@ -129,6 +139,12 @@ impl Replicate for () {
     fn kind(&self) -> usize {
         0
     }
+
+    fn types() -> Vec<Type> {
+        vec![Type::Record("Nothing", Vec::new())]
+    }
+
+    fn numbers(&self, _: &mut impl FnMut(f64)) {}
 
     fn pack(&self, _: &mut impl FnMut(i32)) {}
 

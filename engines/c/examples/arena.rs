@@ -1,0 +1,3 @@
+//! The bundled game as a C library.
+
+foretick_c::export!(foretick::arena::Arena);
