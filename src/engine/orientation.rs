@@ -64,8 +64,8 @@ fn a_quaternion_comes_before_a_yaw_and_a_yaw_turns_left() {
     fighter.body.yaw = 90.0;
     assert!(turn(Thing::Fighter(fighter)).abs_diff_eq(Vec3::NEG_X, 1e-6));
 
-    let mut body = crate::movement::BodyState::default();
-    body.rotation = Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
+    let rotation = Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
+    let body = crate::movement::BodyState { rotation, ..Default::default() };
     assert!(turn(Thing::Crate { index: 3, body }).abs_diff_eq(Vec3::Y, 1e-6));
 
     let both = Type::record("Both", vec![("yaw", Type::Float(32)), ("turn", Type::Rotation)]);
