@@ -33,6 +33,15 @@ const MOST_FLOORS: usize = 16;
 
 const DT: f32 = 1.0 / 20.0;
 
+/// Whether nine in ten of a floor's places are within a step of one height.
+fn is_flat(places: &[Place], floor: usize, settings: &PlayerSettings) -> bool {
+    let on_floor = places.iter().filter(|place| place.floor == floor);
+    let mut heights: Vec<_> = on_floor.map(|place| place.feet.y).collect();
+    heights.sort_by(f64::total_cmp);
+    let mut spans = heights.windows((heights.len() * 9 / 10).max(1));
+    spans.any(|span| span[span.len() - 1] - span[0] <= f64::from(settings.step_height))
+}
+
 struct Place {
     feet: DVec3,
     /// A place on the same floor; following these ends at the floor's first place.
@@ -62,10 +71,12 @@ impl Level {
         let mut floors: Vec<_> =
             (0..places.len()).filter(|floor| is_preferred(floor) || is_large(floor)).collect();
 
-        let leads = match floors.len() {
+        let mut leads = match floors.len() {
             2..=MOST_FLOORS => self.routes(&places, &floors, spacing, settings),
             _ => BTreeSet::new(),
         };
+        // A floor with storeys or slopes is no pit for being under a roof that leads to it.
+        leads.retain(|&(from, to)| is_preferred(&from) || is_flat(&places, to, settings));
         let is_pit =
             |floor| leads.iter().any(|&(from, to)| to == floor && !leads.contains(&(to, from)));
         let is_way_in = |floor| {

@@ -140,6 +140,15 @@ fn standing_places_avoid_a_pit_with_no_way_up() {
 }
 
 #[test]
+fn standing_places_stay_inside_a_level_whose_roof_leads_into_it() {
+    let corners = |x: f64| [-18.0, 18.0].map(|z| dvec3(x, -8.0 + x / 9.0, z));
+    let ([a, b], [d, c]) = (corners(-18.0), corners(18.0));
+    let parts = [block([-15.0, -1.0, -15.0], [15.0, 0.0, 15.0]), quad(a, b, c, d)];
+    let places = level(&parts).standing_places(32, &PlayerSettings::default());
+    assert!(places.len() == 32 && places.iter().all(|place| place.y < -5.0), "{places:?}");
+}
+
+#[test]
 fn thin_triangles_are_found_however_they_are_turned() {
     let planks = (0..1000).map(|i| f64::from(i) * 0.06 - 30.0).flat_map(|x| {
         quad(
