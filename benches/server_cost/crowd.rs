@@ -10,7 +10,7 @@ use foretick::arena::Arena;
 use foretick::{Bots, ConnectSettings};
 
 /// A crowd stops by itself after this long, in case the benchmark has died.
-pub const LIFETIME: Duration = Duration::from_secs(60);
+pub const LIFETIME: Duration = Duration::from_secs(180);
 /// What a crowd prints once all of it has joined.
 pub const READY: &str = "ready";
 
@@ -42,8 +42,20 @@ impl Drop for Crowd {
     }
 }
 
-pub fn play_bots(server: SocketAddr, count: usize) -> anyhow::Result<()> {
-    let mut bots = Bots::<Arena>::join(count, 1, |_| ConnectSettings::to(server))?;
+/// Plays `count` bots, which take turns over the `rooms`.
+pub fn play_bots(
+    server: SocketAddr,
+    count: usize,
+    rooms: usize,
+    light: bool,
+) -> anyhow::Result<()> {
+    let mut bots = Bots::<Arena>::join(count, 1, |number| bot(server, number % rooms, light))?;
     println!("{READY}");
     Ok(bots.play(LIFETIME, |_, _| {})?)
+}
+
+pub fn bot(server: SocketAddr, room: usize, light: bool) -> ConnectSettings {
+    let mut settings = ConnectSettings::to(server);
+    (settings.room, settings.client.light) = (format!("room-{room}"), light);
+    settings
 }

@@ -5,6 +5,7 @@
 mod bare;
 mod crowd;
 mod field;
+mod load;
 mod quic;
 mod scale;
 mod spread;
@@ -42,8 +43,19 @@ enum Job {
     },
     /// Time and heap of 2,560 players against 256, at the same density
     Scale,
+    /// The bundled game with light bots over real QUIC on loopback, and a few full ones among them
+    Load {
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=64))]
+        rooms: u16,
+        /// In each room
+        #[arg(long, default_value_t = 1000)]
+        players: u16,
+        /// How many of them join while the match runs
+        #[arg(long, default_value_t = 200)]
+        wave: u16,
+    },
     #[command(hide = true)]
-    Bots { server: SocketAddr, count: usize },
+    Bots { server: SocketAddr, count: usize, rooms: usize, light: u8 },
     #[command(hide = true)]
     BareClients { server: SocketAddr, count: usize, bytes: usize },
 }
@@ -56,7 +68,12 @@ fn main() -> anyhow::Result<()> {
     match job {
         Some(Job::Quic { players }) => quic::compare(players.into(), rounds),
         Some(Job::Scale) => scale::compare(rounds),
-        Some(Job::Bots { server, count }) => crowd::play_bots(server, count),
+        Some(Job::Load { rooms, players, wave }) => {
+            load::run(rooms.into(), players.into(), wave.into())
+        }
+        Some(Job::Bots { server, count, rooms, light }) => {
+            crowd::play_bots(server, count, rooms, light > 0)
+        }
         Some(Job::BareClients { server, count, bytes }) => bare::play_clients(server, count, bytes),
         None => {
             quic::compare(64, rounds)?;

@@ -43,7 +43,7 @@ fn measure(count: usize) -> anyhow::Result<(Cost, Sizes, f64)> {
     (settings.listen, settings.room.max_players) = ((Ipv4Addr::LOCALHOST, 0).into(), count);
     let server = Server::start::<Arena>(&Setup::built_in(Mode::Free), settings)?;
     let empty = live_heap();
-    let mut crowd = Crowd::join("bots", server.address(), &[count])?;
+    let mut crowd = Crowd::join("bots", server.address(), &[count, 1, 0])?;
     sleep(WARM_UP);
 
     let (before, start) = (server.stats(), ProcessTime::now());
@@ -93,8 +93,8 @@ pub fn compare(count: usize, rounds: u8) -> anyhow::Result<()> {
         (spread(|[real, bare]| real.micros / bare.micros), spread(|[real, _]| real.heap / 1024.0));
     println!("  Foretick, µs a player tick   {}", spread(|[real, _]| real.micros));
     println!("  bare quinn, µs a player tick {}", spread(|[_, bare]| bare.micros));
-    println!("  ratio                        {ratio:.2}, {}", ratio.against(1.5));
-    println!("  Foretick, KiB a connection   {heap}, {}", heap.against(256.0));
+    println!("  ratio                        {ratio:.2}, {}", ratio.against(0.8));
+    println!("  Foretick, KiB a connection   {heap}, {}", heap.against(96.0));
     println!("  bare quinn, KiB a connection {}", spread(|[_, bare]| bare.heap / 1024.0));
     Ok(())
 }

@@ -35,6 +35,9 @@ pub(super) struct Connect {
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
     #[arg(default_value_if("token", ArgPredicate::IsPresent, "1"))]
     count: usize,
+    /// Send inputs and acks, but predict and draw nothing: for load tests
+    #[arg(long)]
+    light: bool,
     /// How long to play, once all have joined
     #[arg(long, value_name = "S", default_value = "10", value_parser = parse_seconds, allow_negative_numbers = true)]
     seconds: Duration,
@@ -86,7 +89,7 @@ impl Connect {
         (settings.room, settings.fingerprint, settings.cache) =
             (self.room, self.fingerprint, self.cache);
         (settings.link, settings.client) = (self.link.link()?, self.clients.settings()?);
-        settings.authority = self.authority;
+        (settings.authority, settings.client.light) = (self.authority, self.light);
         if self.token.is_some() && self.count > 1 {
             let hint = "--token-secret-file or --token-private-key-file gives each bot its own";
             return Err(wrong_call(format!("a token admits one bot; {hint}")).into());

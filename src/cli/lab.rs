@@ -13,6 +13,7 @@ use super::desyncs::Desyncs;
 use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds};
 use super::output::{describe, json_line, log_from, print_figures, say};
 use super::wrong_call;
+use super::yielding::Yielding;
 use crate::lab::{Lab, Peer, Summary, Trace};
 use crate::{Game, Hooks, PlayerId, Reason, ServerSettings, Session};
 
@@ -28,6 +29,8 @@ pub(super) struct Experiment<Flags: Args> {
     /// How long to play, in virtual time; the figures leave out the first 10 s
     #[arg(long, value_name = "S", default_value = "70", value_parser = parse_seconds, allow_negative_numbers = true)]
     seconds: Duration,
+    #[command(flatten)]
+    frames: Yielding<FrameFlag, Flags>,
     /// Change the links during the run: a schedule, a CSV of round trips, or the output of ping
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -50,6 +53,13 @@ pub(super) struct Experiment<Flags: Args> {
     clients: ClientFlags,
 }
 
+#[derive(Args)]
+struct FrameFlag {
+    /// Have the bots give input only on so many frames a second, as a game does [default: on each tick]
+    #[arg(id = "yielding:fps", long = "fps", value_name = "N", value_parser = parse_frame_rate)]
+    fps: Option<f64>,
+}
+
 impl<Flags: Args> Experiment<Flags> {
     pub fn run<G: Game>(
         self,
@@ -69,7 +79,11 @@ impl<Flags: Args> Experiment<Flags> {
         server.room = room;
         let mut lab = Lab::with_server(&setup, server, hooks)?;
         for _ in 0..self.bots {
-            lab.add(Peer::bot(link).settings(client.clone()))?;
+            let peer = Peer::bot(link).settings(client.clone());
+            lab.add(match self.frames.0.as_ref().and_then(|flag| flag.fps) {
+                Some(fps) => peer.frame_rate(fps).frame_driven(),
+                None => peer,
+            })?;
         }
         let trace = self.trace.as_deref().map(|path| follow(&mut lab, path)).transpose()?;
         if let Some(line) = trace.as_ref().and_then(|trace| trace.line_after(self.seconds)) {
@@ -133,6 +147,13 @@ impl<Flags: Args> Experiment<Flags> {
         }
         verdict
     }
+}
+
+fn parse_frame_rate(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|rate| (1.0..=1000.0).contains(rate))
+        .ok_or("expected a number from 1 to 1000")
 }
 
 /// Whether the rules have ended the match, and every bot has heard.

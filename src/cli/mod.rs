@@ -30,6 +30,7 @@ mod text_file;
 mod token;
 mod walk;
 mod web;
+mod yielding;
 
 use std::io;
 use std::process::ExitCode;
@@ -76,7 +77,8 @@ fn check_names<Flags: Args>() -> anyhow::Result<()> {
     let hosts = ["demo", "server", "lab", "desync"]
         .into_iter()
         .filter_map(|name| standard.find_subcommand(name));
-    for ours in hosts.flat_map(Command::get_arguments) {
+    let yields = |ours: &&Arg| ours.get_id().as_str().starts_with(yielding::PREFIX);
+    for ours in hosts.flat_map(Command::get_arguments).filter(|ours| !yields(ours)) {
         let clashes = |theirs: &&Arg| {
             theirs.get_id() == ours.get_id()
                 || (theirs.get_long().is_some() && theirs.get_long() == ours.get_long())
@@ -194,4 +196,16 @@ fn a_games_flag_cannot_take_a_standard_name() {
     }
     assert!(check_names::<Clashing>().unwrap_err().to_string().contains("`luck`"));
     assert!(check_names::<Free>().is_ok());
+}
+
+#[test]
+fn a_newer_flag_yields_to_a_games() {
+    #[derive(Args)]
+    struct Own {
+        #[arg(long)]
+        fps: String,
+    }
+    let program = Commands::<Own>::augment_subcommands(Command::new("game"));
+    let matches = program.try_get_matches_from(["game", "lab", "--fps", "many"]).unwrap();
+    assert!(check_names::<Own>().is_ok() && Commands::<Own>::from_arg_matches(&matches).is_ok());
 }

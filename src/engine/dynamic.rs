@@ -54,7 +54,10 @@ impl<T: Debug> ByDebug<T> for &PhantomData<T> {
 
 /// What JSON cannot hold, such as a map with tuples for keys, comes as its `Debug` text.
 fn json<T: Serialize + Debug>(value: &T) -> Value {
-    serde_json::to_value(value).unwrap_or_else(|_| format!("{value:?}").into())
+    // By way of text, an `f32` keeps its short form.
+    let text = serde_json::to_string(value);
+    text.and_then(|text| serde_json::from_str(&text))
+        .unwrap_or_else(|_| format!("{value:?}").into())
 }
 
 pub enum Start {

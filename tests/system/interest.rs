@@ -193,7 +193,7 @@ fn when_not_everything_fits_the_near_go_first_and_nothing_starves() {
     let mut lab = lab();
     let me = lab.add(holding(net("cable"), Pad::default())).unwrap();
     lab.edit(|world| {
-        (0..1500).for_each(|value| _ = world.spawn(Piece::Marker { at: Vec2::ZERO, value }))
+        (0..3000).for_each(|value| _ = world.spawn(Piece::Marker { at: Vec2::ZERO, value }))
     });
     let mut rng = Rng::new(1);
     let mut ages = [const { Vec::new() }; 2];
@@ -202,7 +202,7 @@ fn when_not_everything_fits_the_near_go_first_and_nothing_starves() {
         lab.edit(move |world| {
             for entity in world.entities_mut() {
                 if let Piece::Marker { at, value } = &mut entity.state {
-                    *at = Vec2::new(*value as f32 / 5.0, luck.between(0.0, 2.0));
+                    *at = Vec2::new(*value as f32 / 10.0, luck.between(0.0, 2.0));
                 }
             }
         });
@@ -220,7 +220,7 @@ fn when_not_everything_fits_the_near_go_first_and_nothing_starves() {
     let [near, far] = ages.each_ref().map(|ages| {
         (ages.iter().sum::<i32>() as f32 / ages.len() as f32, *ages.iter().max().unwrap())
     });
-    assert!(lab.room_stats().updates_deferred > 0 && ages[0].len() + ages[1].len() == 199 * 1500);
+    assert!(lab.room_stats().updates_deferred > 0 && ages[0].len() + ages[1].len() == 199 * 3000);
     assert!(near.0 < far.0 - 1.0 && far.1 < 30, "near {near:?}, far {far:?}");
 }
 

@@ -21,6 +21,7 @@ mod maps;
 mod middlebox;
 mod over_quic;
 mod predicted_things;
+mod rate_control;
 mod rates;
 mod replays;
 mod seats;

@@ -22,7 +22,7 @@ fn a_client_keeps_only_the_snapshots_that_it_can_still_use() {
 }
 
 /// A room of people-like bots, and one client on `link` who is the only one measured.
-fn crowd(others: usize, link: Link) -> (Lab<Arena>, PlayerId) {
+pub fn crowd(others: usize, link: Link) -> (Lab<Arena>, PlayerId) {
     let mut lab = Lab::<Arena>::new(
         &Setup::built_in(Mode::Free),
         with(RoomSettings::default(), |room| room.max_players = 256),
@@ -34,7 +34,7 @@ fn crowd(others: usize, link: Link) -> (Lab<Arena>, PlayerId) {
     (lab, me)
 }
 
-fn watch(lab: &mut Lab<Arena>, me: PlayerId, span: f64) -> Figures {
+pub fn watch(lab: &mut Lab<Arena>, me: PlayerId, span: f64) -> Figures {
     let before = lab.client(me).unwrap().stats();
     lab.run(seconds(span));
     (lab.client(me).unwrap().stats() - before).figures()
@@ -52,7 +52,7 @@ fn a_moving_player_costs_under_three_bytes_an_update() {
 
 #[test]
 fn a_full_room_settles_into_whole_snapshots() {
-    let (mut lab, me) = crowd(255, net("cable"));
+    let (mut lab, me) = crowd(255, net("awful"));
     let deferred = lab.room_stats().updates_deferred;
     assert!(
         watch(&mut lab, me, 0.5).seen_players == 255.0

@@ -45,7 +45,11 @@ impl<G: Game> BotDriver<G> {
 
     /// When it next has a frame to draw or a tick to run.
     pub fn next_due(&self, session: &Session<G>) -> Duration {
-        self.next_frame.min(session.next_due())
+        if session.is_light() {
+            session.next_due()
+        } else {
+            self.next_frame.min(session.next_due())
+        }
     }
 
     /// Whether a frame is due at `now`. If so, it counts as drawn.
@@ -60,6 +64,11 @@ impl<G: Game> BotDriver<G> {
 
     /// The bot's input, if a tick is due at `now`.
     pub fn take_input(&mut self, session: &mut Session<G>, now: Duration) -> Option<G::Input> {
+        self.choose(session, now).inspect(|_| session.be_punctual())
+    }
+
+    /// The same, for a driver that does not wake for each tick.
+    pub fn choose(&mut self, session: &mut Session<G>, now: Duration) -> Option<G::Input> {
         (now >= session.next_due())
             .then(|| session.think(&mut self.brain, &mut self.rng, &mut self.events))
     }

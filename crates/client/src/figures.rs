@@ -50,7 +50,7 @@ pub struct Figures {
     pub mean_speed: f64,
     /// Other players drawn in a frame.
     pub seen_players: f64,
-    /// Snapshots a second that bring one of them up to date.
+    /// Snapshots a second that bring one of them up to date in time to be drawn.
     pub update_hz: f64,
     /// Bytes of snapshots a second, without QUIC's own.
     pub down_bytes_per_second: f64,

@@ -23,6 +23,9 @@ pub struct ClientSettings {
     pub hold_events: bool,
     /// Which of the techniques that hide delay are on. The default is all of them.
     pub techniques: Techniques,
+    /// For load tests: it sends inputs and acks as any client does, but predicts nothing and decodes no entity besides
+    /// its own. The default is false.
+    pub light: bool,
 }
 
 /// The techniques that hide delay. Turn one off to feel what it does; a game ships with all on.
@@ -64,6 +67,7 @@ impl Default for ClientSettings {
             smoothing: Duration::from_millis(100),
             hold_events: true,
             techniques: Techniques::default(),
+            light: false,
         }
     }
 }

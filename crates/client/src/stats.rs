@@ -54,7 +54,7 @@ counts! {
     starved_frames: u64,
     /// Other players' entities drawn, summed over the frames.
     seen_players: u64,
-    /// Updates of other players' entities.
+    /// Updates of other players' entities that came in time to be drawn.
     player_updates: u64,
     /// Snapshots decoded.
     snapshots: u64,

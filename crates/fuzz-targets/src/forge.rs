@@ -39,7 +39,8 @@ fn entity(script: &mut Script<'_>, known: &[Entity<Thing>]) -> (Identity, [i32; 
 }
 
 fn header(script: &mut Script<'_>, near: Tick, beat: u16) -> Header {
-    let mut header = Header { tick: near + script.number(), ..Header::default() };
+    let mut header =
+        Header { tick: near + script.number(), pause: script.byte(), ..Header::default() };
     for echo in &mut header.echoes[..usize::from(script.byte()) % (MAX_ECHOES + 1)] {
         let (beat, overtaken) = (beat.wrapping_sub(script.byte().into()), script.number() as u16);
         *echo = Some(Echo { beat, overtaken, before: script.number() });
@@ -58,6 +59,7 @@ fn own_set(script: &mut Script<'_>, known: &[Entity<Thing>]) -> ExactSet {
         received: received as i16,
         stand_ins: stand_ins as u32,
         played: played as u32,
+        missed: (played ^ stand_ins) as u16,
     };
     let mut set = Set { entities: Vec::new(), spawned: spawned as u32, raised: raised as u32 };
     for _ in 0..script.byte() % 18 {
@@ -78,7 +80,7 @@ fn watched(script: &mut Script<'_>, known: &[Entity<Thing>], out: &mut BitWriter
         let age = script.byte() % 64 + 1;
         let op = [Op::Full, Op::Gone, Op::Delta(Ages([age, 0, 0]))][usize::from(step % 3)];
         slot += u32::from(step / 3).pow(2);
-        items.push((slot, op));
+        items.push((slot..slot + 1, op));
         slot += 1;
     }
     Segments::write(out, &items, Clone::clone, |out, (_, op)| match op {

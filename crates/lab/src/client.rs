@@ -59,6 +59,8 @@ pub struct Client<G: Game> {
     pub settings: ClientSettings,
     script: Option<Script<G>>,
     bot: BotDriver<G>,
+    /// The bot's latest input, if it gives that only on frames.
+    held: Option<G::Input>,
     scene: Scene<G::State>,
 }
 
@@ -71,7 +73,9 @@ impl<G: Game> Client<G> {
         rng: &mut Rng,
     ) -> Self {
         let mut bot = BotDriver::new(rng.fork());
-        peer.frame_rate.into_iter().for_each(|rate| bot.set_frame_rate(rate));
+        // No screen keeps in step with the server's ticks.
+        let drift = if peer.is_frame_driven { rng.between(0.998, 1.002).into() } else { 1.0 };
+        peer.frame_rate.into_iter().for_each(|rate| bot.set_frame_rate(rate * drift));
         let name = peer.name.unwrap_or_else(|| format!("bot-{number}"));
         let hello = Hello::of::<G>(room_name, &name, peer.spectator, peer.token.as_ref());
         Self {
@@ -91,6 +95,7 @@ impl<G: Game> Client<G> {
             settings: peer.settings,
             script: peer.script,
             bot,
+            held: peer.is_frame_driven.then(G::Input::default),
             scene: Scene::default(),
         }
     }
@@ -124,7 +129,7 @@ impl<G: Game> Client<G> {
         let (clock, due) = (self.clock.borrow(), self.connection.next_due());
         let own = match self.session.as_ref().filter(|_| self.farewell().is_none()) {
             None => clock.read(clock.now) + POLL,
-            Some(_) if self.script.is_some() => self.bot.next_frame(),
+            Some(_) if self.script.is_some() || self.held.is_some() => self.bot.next_frame(),
             Some(session) => self.bot.next_due(session),
         };
         Some(clock.when(due.min(own)))
@@ -142,9 +147,13 @@ impl<G: Game> Client<G> {
         let Some(session) = &mut self.session else { return };
         if self.connection.farewell().is_none() {
             let frame = self.bot.take_frame(local);
-            let input = match &mut self.script {
-                Some(script) => frame.then(|| script(now, &self.scene)),
-                None => self.bot.take_input(session, local),
+            let input = match (&mut self.script, &mut self.held) {
+                (Some(script), _) => frame.then(|| script(now, &self.scene)),
+                (None, Some(held)) => frame.then(|| {
+                    *held = self.bot.choose(session, local).unwrap_or(held.clone());
+                    held.clone()
+                }),
+                (None, None) => self.bot.take_input(session, local),
             };
             if let Some(input) = input {
                 let current = self.connection.current();
@@ -157,11 +166,11 @@ impl<G: Game> Client<G> {
             }
             if frame {
                 session.begin_frame(local);
-                self.meter.drew(
-                    session
-                        .drawn_moment()
-                        .and_then(|drawn| server.rooms[self.room].age(drawn, now)),
-                );
+                let age = session
+                    .drawn_moment()
+                    .and_then(|drawn| server.rooms[self.room].age(drawn, now));
+                self.meter
+                    .drew(age.map(|age| age + session.drawn_shortfall() * session.tick_seconds()));
                 self.frames
                     .drew(session, (now.as_secs() + u64::from(self.number)).is_multiple_of(turns));
                 if self.script.is_some() {

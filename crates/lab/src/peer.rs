@@ -19,6 +19,7 @@ pub struct Peer<G: Game> {
     pub(crate) token: Option<Token>,
     pub(crate) settings: ClientSettings,
     pub(crate) frame_rate: Option<f64>,
+    pub(crate) is_frame_driven: bool,
     pub(crate) script: Option<Script<G>>,
 }
 
@@ -32,6 +33,7 @@ impl<G: Game> Peer<G> {
             token: None,
             settings: ClientSettings::default(),
             frame_rate: None,
+            is_frame_driven: false,
             script: None,
         }
     }
@@ -74,6 +76,12 @@ impl<G: Game> Peer<G> {
     #[must_use]
     pub fn frame_rate(self, per_second: f64) -> Self {
         Self { frame_rate: Some(per_second), ..self }
+    }
+
+    /// Its bot gives input only on frames, as a game's loop and a script do, and does not wake for each tick.
+    #[must_use]
+    pub fn frame_driven(self) -> Self {
+        Self { is_frame_driven: true, ..self }
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {

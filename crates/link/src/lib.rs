@@ -1,15 +1,15 @@
 //! A seeded model of a damaged link.
 
+mod bottleneck;
 mod queue;
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use foretick_shared_sim::Rng;
 
+pub use self::bottleneck::Bottleneck;
 pub use self::queue::DelayQueue;
-
-/// What a narrow link buffers before it drops.
-const QUEUE: Duration = Duration::from_millis(300);
 
 /// The faults of a link. Each direction draws its own.
 ///
@@ -34,8 +34,12 @@ pub struct Link {
     pub duplicate_percent: f64,
     /// The packets that are held back for 50 to 150 ms, in clumps of about 5, in percent.
     pub held_percent: f64,
-    /// Bytes a second, behind a queue of 300 ms. The default is no limit.
+    /// Bytes a second. The default is no limit.
     pub capacity: Option<f64>,
+    /// How long a packet may wait for that capacity before it is dropped, in milliseconds. The default is 300.
+    pub queue_ms: f64,
+    /// Whether a bulk TCP transfer competes for that capacity.
+    pub download: bool,
 }
 
 /// A [`Link`] that cannot exist.
@@ -78,6 +82,8 @@ impl Link {
             duplicate_percent,
             held_percent: 0.0,
             capacity: None,
+            queue_ms: 300.0,
+            download: false,
         }
     }
 
@@ -108,6 +114,7 @@ impl Link {
                 100.0..=f64::MAX,
                 "capacity must be at least 100 bytes a second",
             ),
+            (self.queue_ms, 1.0..=10_000.0, "queue must be from 1 to 10000 ms"),
             (
                 self.loss_percent % 100.0,
                 0.0..=most_loss(self.burst),
@@ -127,20 +134,21 @@ fn most_loss(burst: f64) -> f64 {
 }
 
 /// One direction of a link.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Path {
     /// Its faults, which may change at any time.
     pub link: Link,
     rng: Rng,
     lost: bool,
     held: Option<f64>,
-    free_at: Duration,
+    /// Its narrowest point, which other paths may share.
+    pub bottleneck: Arc<Mutex<Bottleneck>>,
 }
 
 impl Path {
     /// A path whose luck comes from `rng`.
     pub fn new(link: Link, rng: Rng) -> Self {
-        Self { link, rng, lost: false, held: None, free_at: Duration::ZERO }
+        Self { link, rng, lost: false, held: None, bottleneck: Arc::default() }
     }
 
     /// The next state of a chain that is on for `percent` of packets, in runs of `run`.
@@ -156,11 +164,11 @@ impl Path {
         let link = self.link;
         let mut leaves = now;
         if let Some(capacity) = link.capacity {
-            if self.free_at > now + QUEUE {
+            let mut bottleneck = self.bottleneck.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some(crossed) = bottleneck.cross(&link, capacity, now, bytes) else {
                 return [None; 2];
-            }
-            leaves = self.free_at.max(now) + seconds(bytes as f64 / capacity);
-            self.free_at = leaves;
+            };
+            leaves = crossed;
         }
         self.lost = self.chain(self.lost, link.loss_percent, link.burst);
         if self.lost {

@@ -14,6 +14,8 @@ pub const MAX_INPUT_LANES: usize = 24;
 pub const MAX_AHEAD: i32 = 192;
 /// The most inputs in one packet, and the most ticks that a press may be late and still act.
 pub const REPEATED: i32 = 32;
+/// The most inputs in a log.
+const MOST_KEPT: i32 = MAX_AHEAD + 2 * REPEATED;
 /// A missing input repeats the last one for this long, and then lets go.
 const HOLD_MS: u32 = 150;
 
@@ -102,7 +104,7 @@ impl InputLayout {
     pub fn write_change(&self, out: &mut BitWriter, input: &InputLanes, known: &InputLanes) {
         if out.flag(input != known) {
             for ((lane, &value), &known) in self.lanes.iter().zip(input).zip(known) {
-                if out.flag(value != known) && (lane.min, lane.max) != (0, 1) {
+                if out.flag(value != known) && !is_toggle(lane) {
                     out.signed(value.wrapping_sub(known), order(lane));
                 }
             }
@@ -115,8 +117,7 @@ impl InputLayout {
         if bits.flag() {
             for (lane, value) in self.lanes.iter().zip(input) {
                 if bits.flag() {
-                    let toggles = (lane.min, lane.max) == (0, 1);
-                    *value = if toggles {
+                    *value = if is_toggle(lane) {
                         *value ^ 1
                     } else {
                         value.wrapping_add(bits.signed(order(lane)))
@@ -125,6 +126,11 @@ impl InputLayout {
             }
         }
     }
+}
+
+#[inline]
+pub(crate) fn is_toggle(lane: &Lane) -> bool {
+    (lane.min, lane.max) == (0, 1)
 }
 
 /// A code that is short for a change of about the square root of the lane's range.
@@ -168,11 +174,7 @@ pub struct InputLog {
 impl InputLog {
     /// An empty log.
     pub fn new(pace: Pace) -> Self {
-        Self {
-            ring: TickRing::new((MAX_AHEAD + 2 * REPEATED) as usize),
-            last: None,
-            hold: pace.ticks(HOLD_MS),
-        }
+        Self { ring: TickRing::new(4), last: None, hold: pace.ticks(HOLD_MS) }
     }
 
     /// The input made for a tick.
@@ -181,9 +183,16 @@ impl InputLog {
         self.ring.get(tick)
     }
 
-    /// Stores the input made for a tick.
+    /// Stores the input made for a tick, and keeps the recent ones.
     #[inline]
     pub fn insert(&mut self, tick: Tick, input: PackedInput) {
+        self.insert_keeping(tick, input, tick - MOST_KEPT);
+    }
+
+    /// Stores the input made for a tick. Those from before `oldest` may make way for it.
+    #[inline]
+    pub fn insert_keeping(&mut self, tick: Tick, input: PackedInput, oldest: Tick) {
+        self.ring.make_room(tick, oldest, MOST_KEPT as usize);
         self.ring.insert(tick, input);
     }
 

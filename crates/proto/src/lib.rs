@@ -11,6 +11,7 @@ pub mod control;
 pub mod framing;
 pub mod input_log;
 pub mod input_packet;
+pub mod rate_control;
 pub mod reliable;
 pub mod replay;
 pub mod setup;

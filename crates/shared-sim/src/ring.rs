@@ -15,6 +15,19 @@ impl<T: Default> TickRing<T> {
         // A power of two divides 2³², so slots stay in sequence when the tick wraps.
         Self { slots: (0..capacity.next_power_of_two()).map(|_| (None, T::default())).collect() }
     }
+
+    /// Grows, up to `most` ticks, until storing `tick` would displace no tick from `oldest` on.
+    #[inline]
+    pub fn make_room(&mut self, tick: Tick, oldest: Tick, most: usize) {
+        while self.slots.len() < most
+            && self.slots[self.index(tick)].0.is_some_and(|held| held != tick && held - oldest >= 0)
+        {
+            let old = std::mem::replace(self, Self::new(2 * self.slots.len()));
+            for (held, value) in old.slots {
+                held.into_iter().zip([value]).for_each(|(held, value)| self.insert(held, value));
+            }
+        }
+    }
 }
 
 impl<T> TickRing<T> {
@@ -59,6 +72,17 @@ mod tests {
         assert_eq!((ring.get(Tick(3)), ring.get(Tick(11))), (Some(&'a'), None));
         ring.insert(Tick(11), 'b');
         assert_eq!((ring.get(Tick(3)), ring.get(Tick(11))), (None, Some(&'b')));
+    }
+
+    #[test]
+    fn it_grows_only_for_ticks_that_are_still_needed() {
+        let mut ring = TickRing::new(2);
+        for (tick, kept) in (0..100).map(|tick| (tick, if tick < 50 { 5 } else { 40 })) {
+            ring.make_room(Tick(tick), Tick(tick) - kept, 16);
+            ring.insert(Tick(tick), tick);
+            assert!((0..=tick.min(5)).all(|age| ring.get(Tick(tick - age)) == Some(&(tick - age))));
+            assert!(ring.slots.len() <= if tick < 50 { 8 } else { 16 });
+        }
     }
 
     #[test]

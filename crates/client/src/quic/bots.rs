@@ -79,7 +79,7 @@ impl<G: Game> Bots<G> {
                 let (client, driver, due) = &mut self.playing[number];
                 if *due <= began {
                     let now = client.start().elapsed();
-                    if driver.take_frame(now) {
+                    if !client.is_light() && driver.take_frame(now) {
                         client.begin_frame();
                     }
                     if let Some(input) = driver.take_input(&mut client.session, now) {

@@ -4,13 +4,15 @@ use foretick_proto::control::Pace;
 use foretick_proto::snapshot::Echo;
 
 use super::lateness::{Lateness, Waiting};
+use super::pauses::Pauses;
+use super::uplink::Beat;
 
 /// An error beyond this many seconds is jumped over, not steered out.
 pub const JUMP: f64 = 0.25;
 /// Seconds kept in hand for the rounding of clocks.
 const SAFETY: f64 = 0.000_5;
-/// The beats whose times are remembered.
-const BEATS: usize = 1024;
+/// A tick that waits for its packet for this many seconds, and this many ticks, has met a pause.
+const PAUSE: (f64, f64) = (0.04, 2.5);
 /// The round trips of which the median is taken.
 const TRIPS: usize = 9;
 
@@ -26,13 +28,14 @@ pub fn steer(value: f64, target: f64, elapsed: f64) -> f64 {
     value + (rate * elapsed).clamp(-error.abs(), error.abs())
 }
 
-/// When a beat was due, and when its packet left.
+/// The ticks that have come due since the last packet.
 #[derive(Clone, Copy, Default)]
-struct Beat {
-    number: Option<u16>,
-    due: f64,
-    sent: f64,
-    /// How long it could have waited for its frame, had the frames fallen otherwise.
+pub struct Unsent {
+    /// How many there are. Those of a pause count as one.
+    pub ticks: u32,
+    /// When the oldest and the newest were due.
+    due: [f64; 2],
+    /// How long the newest could have waited for its frame, had the frames fallen otherwise.
     spread: f64,
 }
 
@@ -46,12 +49,10 @@ pub struct Clock {
     now: f64,
     /// The latest whole tick that the clock has passed.
     passed: i64,
-    pub beat: u16,
-    beats: Box<[Beat; BEATS]>,
+    unsent: Unsent,
+    pauses: Pauses,
     trips: [f64; TRIPS],
     echoes: usize,
-    /// When the latest echo came.
-    pub echoed: f64,
 }
 
 impl Clock {
@@ -64,12 +65,10 @@ impl Clock {
             synced: false,
             now,
             passed: tick - 1,
-            // Just short of the wrap, so that every run crosses it.
-            beat: u16::MAX - 100,
-            beats: Box::new([Beat::default(); BEATS]),
+            unsent: Unsent::default(),
+            pauses: Pauses::new(0.3),
             trips: [0.0; TRIPS],
             echoes: 0,
-            echoed: now,
         }
     }
 
@@ -89,9 +88,39 @@ impl Clock {
         self.now + (tick as f64 - position) / per_second.max(0.1 / self.dt)
     }
 
-    /// The seconds kept in hand for jitter and loss.
+    /// The seconds kept in hand for jitter, loss and pauses.
     pub fn margin(&self) -> f64 {
-        self.lateness.margin()
+        self.lateness.margin() + self.pauses.allowance
+    }
+
+    /// For how many ticks after its first packet an input could still arrive in time.
+    pub fn useful_repeats(&self) -> i64 {
+        ((self.lateness.margin() + SAFETY) / self.dt) as i64
+    }
+
+    fn is_pause(&self, wait: f64) -> bool {
+        wait > PAUSE.0.max(PAUSE.1 * self.dt)
+    }
+
+    /// Whether the session has not been updated for a while before `now`.
+    pub fn was_paused(&self, now: f64) -> bool {
+        self.is_pause(now - self.now)
+    }
+
+    /// Whether a tick has come due since the last packet.
+    pub fn has_unsent(&self) -> bool {
+        self.unsent.ticks > 0
+    }
+
+    /// Takes the ticks for a packet that leaves `now`, and that a limit on the rate may have `held` back.
+    pub fn take_unsent(&mut self, now: f64, held: bool) -> Unsent {
+        let mut unsent = std::mem::take(&mut self.unsent);
+        let (wait, spread) = ((now - unsent.due[0]).max(unsent.spread), unsent.spread.min(self.dt));
+        if held || self.is_pause(wait) {
+            self.pauses.observe(now, wait - spread);
+            (unsent.ticks, unsent.due) = (1, [now; 2]);
+        }
+        Unsent { spread, ..unsent }
     }
 
     /// The usual round trip.
@@ -101,44 +130,55 @@ impl Clock {
         *known.select_nth_unstable_by(known.len() / 2, f64::total_cmp).1
     }
 
-    /// Takes an echo from the snapshot of `tick`, which came at `now`, and returns its round trip.
-    pub fn echo(&mut self, echo: Echo, tick: i64, now: f64) -> Option<f64> {
-        let beat = self.beats[usize::from(echo.beat) % BEATS];
-        beat.number.filter(|&number| number == echo.beat)?;
-        let held = f64::from(echo.before) / Echo::STEPS * self.dt;
-        let waiting = Waiting {
-            ticks: u32::from(echo.overtaken) + 1,
-            spread: beat.spread,
-            least: beat.sent - beat.due,
-        };
-        self.lateness.observe(beat.sent, tick as f64 * self.dt - held - beat.sent, waiting);
-        let trip = (now - beat.sent - held).max(0.0);
+    /// Takes the echo of a packet for which so many `ticks` have waited, from the snapshot of `tick`,
+    /// which came at `now`. Returns its round trip and its transit.
+    pub fn echo(
+        &mut self,
+        echo: Echo,
+        (beat, ticks): (Beat, u32),
+        tick: i64,
+        now: f64,
+    ) -> [f64; 2] {
+        let (held, sent) = (f64::from(echo.before) / Echo::STEPS * self.dt, beat.departure.at);
+        let waiting =
+            Waiting { ticks, spread: beat.unsent.spread, least: sent - beat.unsent.due[1] };
+        let transit = tick as f64 * self.dt - held - sent;
+        self.lateness.observe(sent, transit, waiting);
+        let trip = (now - sent - held).max(0.0);
         self.trips[self.echoes % TRIPS] = trip;
-        (self.echoes, self.echoed) = (self.echoes + 1, now);
-        Some(trip)
+        self.echoes += 1;
+        [trip, transit]
     }
 
-    /// Moves on to `now`, and returns the ticks that have come due: one beat each.
+    /// Moves on to `now`, and returns the ticks that have come due.
     ///
     /// A driver is `punctual` if it wakes for each tick. One that calls on frames can be locked to
     /// any phase of the tick, and steering changes the phase, so all of them are allowed for.
     pub fn advance(&mut self, now: f64, punctual: bool) -> std::ops::RangeInclusive<i64> {
+        let elapsed = (now - self.now).clamp(0.0, JUMP);
+        // The ticks that a larger allowance brings forward belong to the pause, and a smaller one takes back no tick that is due.
+        let change = self.pauses.advance(now, elapsed);
+        self.lead += change.max(0.0);
         // A microsecond of slack, so that a call at exactly `next_due` finds its tick.
         let reached = |clock: &Self| clock.position(now + 1e-6).floor() as i64;
         let (first, last) = (self.passed + 1, reached(self).max(self.passed));
-        let first = if (last - first) as f64 * self.dt > JUMP { last } else { first };
-        for tick in first..=last {
-            self.beat = self.beat.wrapping_add(1);
-            let (due, spread) =
-                (self.due(tick), if punctual { 0.0 } else { (now - self.now).min(self.dt) });
-            self.beats[usize::from(self.beat) % BEATS] =
-                Beat { number: Some(self.beat), due, sent: now, spread };
+        if first <= last {
+            let oldest = if self.has_unsent() { self.unsent.due[0] } else { self.due(first) };
+            self.unsent = Unsent {
+                ticks: self.unsent.ticks.saturating_add((last - first + 1).min(1 << 16) as u32),
+                due: [oldest, self.due(last)],
+                spread: if punctual { 0.0 } else { now - self.now },
+            };
         }
+        let first = if (last - first) as f64 * self.dt > JUMP { last } else { first };
         self.passed = last;
-        let (elapsed, usable) = (now - std::mem::replace(&mut self.now, now), self.synced);
-        if let Some(target) = self.lateness.target().map(|target| target + SAFETY) {
+        let usable = self.synced;
+        (self.now, self.lead) = (now, self.lead + change.min(0.0));
+        if let Some(target) =
+            self.lateness.target().map(|target| target + SAFETY + self.pauses.allowance)
+        {
             if std::mem::replace(&mut self.synced, true) && (target - self.lead).abs() <= JUMP {
-                self.lead = steer(self.lead, target, elapsed.clamp(0.0, JUMP));
+                self.lead = steer(self.lead, target, elapsed);
             } else {
                 self.lead = target;
                 self.passed = reached(self);

@@ -3,7 +3,7 @@
 use foretick_proto::bits::{BitReader, Malformed};
 use foretick_proto::common::Chunk;
 use foretick_proto::snapshot::{
-    Ages, Baselines, Codebook, ExactSet, Header, Identity, MAX_DATAGRAM, Op, Segments, ViewLayout,
+    Ages, Baselines, Codebook, ExactSet, Header, Identity, MAX_SNAPSHOT, Op, Segments, ViewLayout,
     WINDOW,
 };
 use foretick_shared_sim::replicate::MAX_LANES;
@@ -39,6 +39,8 @@ pub struct Frames {
     /// Whether that frame has an entity in full, as a new one is, and whether no new one had to wait.
     pub introduces: bool,
     pub is_complete: bool,
+    /// Whether it reads only the own set.
+    skips_entities: bool,
     /// The built-in codebook, and then the newest last.
     codebooks: Vec<(u8, Codebook)>,
     /// Baselines that have been worked out.
@@ -48,15 +50,16 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn new(layout: ViewLayout, has_chunks: bool) -> Self {
+    pub fn new(layout: ViewLayout, has_chunks: bool, skips_entities: bool) -> Self {
         Self {
-            chunk: has_chunks.then(Chunk::default),
+            chunk: (has_chunks && !skips_entities).then(Chunk::default),
             codebooks: vec![(0, Codebook::built_in(&layout))],
             layout,
             ring: TickRing::new(WINDOW as usize),
             decoded: Frame::default(),
             introduces: false,
-            is_complete: false,
+            is_complete: true,
+            skips_entities,
             recent: vec![Baselines::new(Ages::default()); RECENT],
             unswept: i64::MIN,
         }
@@ -92,6 +95,9 @@ impl Frames {
             0 => decoded.set.read(bits, &layout.schema, &ExactSet::default())?,
             age => decoded.set.read(bits, &layout.schema, &before(age)?.set)?,
         }
+        if self.skips_entities {
+            return Ok(());
+        }
         self.chunk.iter_mut().try_for_each(|chunk| chunk.read(bits))?;
         decoded.clear_for(ring.get(header.tick - 1));
         (decoded.reach, *introduces) = (0, false);
@@ -99,7 +105,7 @@ impl Frames {
         let mut hints = [[0; 3]; RECENT];
         Segments::read(bits, |bits, slots, op| {
             // Saying that a run of slots is gone takes no bits each, so the datagram does not bound it.
-            if decoded.count() + slots.len() > 8 * MAX_DATAGRAM {
+            if decoded.count() + slots.len() > 8 * MAX_SNAPSHOT {
                 return Err(Malformed("it has too many entities").into());
             }
             match op {

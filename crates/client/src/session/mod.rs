@@ -13,24 +13,27 @@ mod excess;
 mod frame;
 mod frames;
 mod lateness;
+mod pauses;
 mod prediction;
 mod receive;
 mod sampler;
 mod sharing;
 mod tracks;
 mod trend;
+mod uplink;
 mod view_clock;
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
 use foretick_proto::bits::BitWriter;
 use foretick_proto::control::Welcome;
-use foretick_proto::input_log::{Claim, MAX_AHEAD, PackedInput};
+use foretick_proto::input_log::{Claim, MAX_AHEAD, PackedInput, REPEATED};
 use foretick_proto::input_packet::{Acks, InputHeader};
 use foretick_proto::setup::SetupHash;
-use foretick_proto::snapshot::{Status, ViewLayout};
+use foretick_proto::snapshot::{Reassembler, Status, ViewLayout};
 use foretick_shared_sim::game::{BotEvents, Set};
 use foretick_shared_sim::replicate::Schema;
 use foretick_shared_sim::{Bot, Entity, Game, PlayerId, Rng, Scene, SharedValues, Tick};
@@ -43,6 +46,7 @@ use self::prediction::Prediction;
 use self::sampler::Sampler;
 use self::sharing::Sharing;
 use self::tracks::Tracks;
+use self::uplink::Uplink;
 use self::view_clock::ViewClock;
 use crate::{ClientSettings, ClientStats, Notice, Techniques};
 
@@ -78,13 +82,16 @@ pub struct Session<G: Game> {
     welcome: Welcome,
     clock: Clock,
     view_clock: ViewClock,
+    uplink: Uplink,
+    reassembler: Reassembler,
     sampler: Sampler,
     prediction: Prediction<G>,
     common: Common<G>,
     tracks: Tracks,
     display: Display,
-    /// The newest tick that has an input, and the newest that the server has.
+    /// The newest tick that has an input, the newest that has been sent, and the newest that the server has.
     made: Option<i64>,
+    sent: i64,
     acked: i64,
     /// The server's newest word on the set, and on the inputs.
     truth: Set<G::State>,
@@ -118,17 +125,24 @@ impl<G: Game> Session<G> {
         Self {
             clock: Clock::new(pace, settings.late_percent / 100.0, tick, now.as_secs_f64()),
             view_clock: ViewClock::new(pace, settings.starved_percent / 100.0),
+            uplink: Uplink::new(now),
+            reassembler: Reassembler::default(),
             sampler: Sampler::default(),
             prediction: Prediction::new(game, welcome, tick),
             common: Common::new(pace, tick),
             tracks: Tracks::new(
-                Frames::new(ViewLayout::new(Schema::of::<G::State>()), G::PREDICT_EVERYONE),
+                Frames::new(
+                    ViewLayout::new(Schema::of::<G::State>()),
+                    G::PREDICT_EVERYONE,
+                    settings.light,
+                ),
                 pace,
                 player,
                 tick,
             ),
             display: Display::default(),
             made: None,
+            sent: tick,
             acked: tick,
             truth: Set::default(),
             status: None,
@@ -179,6 +193,10 @@ impl<G: Game> Session<G> {
         is_past
     }
 
+    pub(crate) fn is_light(&self) -> bool {
+        self.settings.light
+    }
+
     /// This client's id.
     pub fn player(&self) -> PlayerId {
         self.welcome.player
@@ -199,7 +217,7 @@ impl<G: Game> Session<G> {
     pub fn is_playing(&self) -> bool {
         self.drawn.is_some()
             && (self.made.is_some() || self.welcome.spectator)
-            && (self.common.has_started || !G::PREDICT_EVERYONE)
+            && (self.common.has_started || !G::PREDICT_EVERYONE || self.settings.light)
     }
 
     /// The newest tick that has an input.
@@ -211,6 +229,7 @@ impl<G: Game> Session<G> {
     /// everyone, they are the common set.
     pub fn predicted(&self) -> (Tick, &[Entity<G::State>]) {
         let (tick, set) = match G::PREDICT_EVERYONE {
+            _ if self.settings.light => return self.confirmed(),
             true => (self.common.tick, self.common.set(self.common.tick)),
             false => (self.prediction.tick, self.prediction.set(self.prediction.tick)),
         };
@@ -234,6 +253,12 @@ impl<G: Game> Session<G> {
     /// The server's tick at which the latest frame showed the interpolated entities, and the fraction of the next.
     pub fn drawn_moment(&self) -> Option<(Tick, f64)> {
         self.drawn.map(|claim| (claim.tick, f64::from(claim.fraction) / 256.0))
+    }
+
+    /// By how many ticks that frame's moving entities had nothing from the server for its moment, on average.
+    #[doc(hidden)]
+    pub fn drawn_shortfall(&self) -> f64 {
+        self.drawn.map_or(0.0, |claim| self.tracks.shortfall(self.tracks.moment(claim).at))
     }
 
     /// Totals since it joined.
@@ -273,7 +298,7 @@ impl<G: Game> Session<G> {
     /// to send, if there is one.
     #[doc(hidden)]
     pub fn update(&mut self, now: Duration, input: &G::Input) -> Option<&[u8]> {
-        let (seconds, beat) = (now.as_secs_f64(), self.clock.beat);
+        let seconds = now.as_secs_f64();
         self.stats.seconds = now.saturating_sub(self.started).as_secs_f64();
         self.sampler.frame(&self.prediction.layout, PackedInput::pack(input), || self.drawn);
         self.reconcile(seconds);
@@ -290,7 +315,8 @@ impl<G: Game> Session<G> {
         if seconds - self.framed_at > UNDRAWN {
             self.advance_view(seconds);
         }
-        (self.clock.beat != beat).then(|| self.write_packet(seconds))
+        let beat = self.clock.has_unsent().then(|| self.uplink.next_beat(now))??;
+        Some(self.write_packet(beat, now))
     }
 
     fn run(&mut self, tick: i64) {
@@ -310,6 +336,9 @@ impl<G: Game> Session<G> {
         if delay > 0 {
             input.claim = claim;
         }
+        if self.settings.light {
+            return self.prediction.log.insert_keeping(made_for, input, Tick(self.acked as u32));
+        }
         self.prediction.log.insert(made_for, input);
         let shot = self.prediction.run_to(tick - delay, &mut self.tracks, self.drawn);
         if let Some(origin) = shot.filter(|_| delay == 0) {
@@ -323,7 +352,23 @@ impl<G: Game> Session<G> {
         }
     }
 
-    fn write_packet(&mut self, now: f64) -> &[u8] {
+    /// The inputs for the next packet: the new ones, those that can still come in time, and any since a press that the server lacks.
+    fn unacked(&mut self) -> RangeInclusive<i64> {
+        let (made, Prediction { log, layout, .. }) =
+            (self.made.unwrap_or(self.acked), &self.prediction);
+        let new = std::mem::replace(&mut self.sent, made) + 1;
+        // On a link that is full, more than a second copy would only make the packets fewer.
+        let most = if self.uplink.is_held() { made - new + 1 } else { i64::MAX };
+        let useful = new.min(made) - self.clock.useful_repeats().min(most).max(1);
+        let oldest = (self.acked + 1).max(made - i64::from(REPEATED));
+        let has_press =
+            |&tick: &i64| log.get(Tick(tick as u32)).is_some_and(|input| layout.presses(input));
+        (oldest..useful).find(has_press).unwrap_or(useful.max(oldest))..=made
+    }
+
+    fn write_packet(&mut self, beat: u16, time: Duration) -> &[u8] {
+        let (now, unacked) =
+            (time.as_secs_f64(), self.unacked().rev().map(|tick| Tick(tick as u32)));
         let Tracks { newest, received, frames, .. } = &self.tracks;
         let acks = (*received != 0).then_some(Acks {
             newest: Tick(*newest as u32),
@@ -331,14 +376,17 @@ impl<G: Game> Session<G> {
             held_ms: ((now - self.view_clock.arrived) * 1000.0) as u16,
         });
         let header = InputHeader {
-            beat: self.clock.beat,
+            beat,
             acks,
             edition: frames.edition(),
-            wants_state: self.common.wants_state(),
+            wants_state: self.common.wants_state() && !self.settings.light,
         };
-        let unacked =
-            (self.acked + 1..=self.made.unwrap_or(self.acked)).rev().map(|tick| Tick(tick as u32));
         header.write(&mut self.packet, &self.prediction.layout, &self.prediction.log, unacked);
+        self.uplink.send(
+            time,
+            self.packet.bytes().len(),
+            self.clock.take_unsent(now, self.uplink.is_held()),
+        );
         self.stats.packets_sent += 1;
         self.stats.bytes_sent += self.packet.bytes().len() as u64;
         self.packet.bytes()
@@ -390,7 +438,7 @@ impl<G: Game> Session<G> {
             Bot::new(self.player(), dt, rng, predicted, (&mut scene, &draw), self.shared(), events);
         let input = self.game().bot(brain, &mut bot);
         events.heard.clear();
-        (self.scene, self.punctual) = (scene, true);
+        self.scene = scene;
         input
     }
 

@@ -18,8 +18,6 @@ use crate::{Cause, ClientStats, Correction, Notice, Techniques};
 
 /// With this many events waiting to be polled, a session takes no more messages.
 const MOST_EVENTS: usize = 4096;
-/// With no echo for this many seconds, the server is not hearing this client.
-const UNHEARD: f64 = 0.9;
 /// A snapshot that comes up to this many ticks too late to be drawn still finds its baselines.
 const OVERTAKEN: i64 = 8;
 
@@ -30,10 +28,18 @@ impl<G: Game> Session<G> {
     /// If it is malformed. The driver should then end the connection.
     #[doc(hidden)]
     pub fn receive_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Farewell> {
+        self.stats.bytes_received += bytes.len() as u64;
+        let mut reassembler = std::mem::take(&mut self.reassembler);
+        let outcome =
+            reassembler.take(bytes).map_or(Ok(()), |whole| self.receive_snapshot(whole, now));
+        self.reassembler = reassembler;
+        outcome
+    }
+
+    fn receive_snapshot(&mut self, bytes: &[u8], time: Duration) -> Result<(), Farewell> {
         let malformed =
             |error: Malformed| Reason::Malformed.because(format!("the server sent a {error}"));
-        let (mut bits, now) = (BitReader::new(bytes), now.as_secs_f64());
-        self.stats.bytes_received += bytes.len() as u64;
+        let (mut bits, now) = (BitReader::new(bytes), time.as_secs_f64());
         let header = Header::read(&mut bits, Tick(self.tracks.newest as u32)).map_err(malformed)?;
         let tick = self.tracks.unwrap(header.tick);
         if G::PREDICT_EVERYONE {
@@ -55,6 +61,7 @@ impl<G: Game> Session<G> {
             Err(Skipped::Malformed(error)) => return Err(malformed(error)),
         }
         let newer_by = if self.tracks.received == 0 { 1 } else { tick - self.tracks.newest };
+        let missed = self.tracks.frames.decoded.set.status.missed;
         let news = self.tracks.commit(tick);
         self.tracks
             .frames
@@ -68,18 +75,28 @@ impl<G: Game> Session<G> {
             self.tracks.forget_before(self.tracks.unwrap(drawn.tick) - unconfirmed - OVERTAKEN);
         }
         if newer_by > 0 {
-            // A server that hears nothing slows to a trickle, which says nothing about the link.
-            let waited = if now - self.clock.echoed > UNHEARD { 0 } else { newer_by as u32 };
-            self.view_clock.observe(tick, waited, news.unsent, now);
+            // One that came while either end was stalled says nothing about the link.
+            let ticks = Some(newer_by as u32)
+                .filter(|_| header.late_ms == 0 && !self.clock.was_paused(now));
+            self.view_clock.observe((tick, &header), ticks, news.unsent, now);
         }
-        for trip in
-            header.echoes.into_iter().flatten().filter_map(|echo| self.clock.echo(echo, tick, now))
-        {
+        for echo in header.echoes.into_iter().flatten() {
+            let Some((beat, ticks)) = self.uplink.find(echo.beat, echo.overtaken) else { continue };
+            // A stalled server may have read it late.
+            let sent = (beat, if header.late_ms > 0 { 0 } else { ticks });
+            let times = self.clock.echo(echo, sent, tick, now);
+            self.uplink.echo(time, echo.beat, missed, times);
             self.stats.round_trips += 1;
-            self.stats.round_trip_seconds += trip;
+            self.stats.round_trip_seconds += times[0];
         }
         self.stats.snapshots += 1;
-        self.stats.player_updates += news.players;
+        // No frame shows one that comes after the drawn moment has passed a later one.
+        if self
+            .drawn
+            .is_none_or(|drawn| newer_by > 0 || tick > self.tracks.unwrap(drawn.between[0]))
+        {
+            self.stats.player_updates += news.players;
+        }
         Ok(())
     }
 
@@ -216,6 +233,11 @@ impl<G: Game> Session<G> {
             self.stats.late_ticks += u64::from(status.stand_ins.wrapping_sub(before.stand_ins));
         }
 
+        if self.settings.light {
+            (self.prediction.confirmed, self.spare) =
+                (tick, std::mem::replace(&mut self.truth, truth));
+            return;
+        }
         // An input that waits out its delay is stepped first, so that its effects are shown.
         let made = self.made.filter(|made| made - self.prediction.confirmed <= MAX_AHEAD.into());
         self.prediction.run_to(made.unwrap_or(i64::MIN).min(tick), &mut self.tracks, self.drawn);

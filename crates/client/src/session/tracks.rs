@@ -269,6 +269,18 @@ impl Tracks {
         self.tracks.iter().filter(|track| track.other_player).filter(drawn).count()
     }
 
+    /// The mean ticks by which the newest samples of moving entities fall short of a moment.
+    pub fn shortfall(&self, at: f64) -> f64 {
+        let short = |age: u32| (at - (self.newest - i64::from(age)) as f64).max(0.0);
+        let (mut sum, mut count) = (0.0, 0);
+        for Track { shown, gone, .. } in self.tracks.iter().filter(|track| !track.resting) {
+            if shown.trailing_zeros() < gone.trailing_zeros() {
+                (sum, count) = (sum + short(shown.trailing_zeros()), count + 1);
+            }
+        }
+        if count == 0 { short(0) } else { sum / f64::from(count) }
+    }
+
     fn newest_sample<'a>(&'a self, track: &'a Track, hint: &mut usize) -> Option<Sample<'a>> {
         self.sample(track, youngest(track.shown | track.gone), hint)
     }

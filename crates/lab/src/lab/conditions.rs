@@ -22,8 +22,8 @@ impl<G: Game> Lab<G> {
     /// # Errors
     /// If it names a bot that has not been added.
     pub fn follow(&mut self, trace: &Trace) -> Result<(), LabError> {
-        let mut progress =
-            Progress { start: self.now, about: Some(trace.to_string()), ..Progress::default() };
+        let mut progress = Progress::default();
+        (progress.start, progress.about) = (self.now, Some(trace.to_string()));
         match &trace.0 {
             Kind::Schedule(changes) => progress.changes.clone_from(changes),
             Kind::Recording(recording) => progress.recording = Some(recording.clone()),
@@ -54,6 +54,16 @@ impl<G: Game> Lab<G> {
         self.refresh(Some(index));
         self.mark(Some(index), None, || describe_links([up, down]));
         Ok(())
+    }
+
+    /// Has a client's packets wait in the same queues as another's, as on one home network. Give both
+    /// links the same capacity.
+    pub fn share_link(&mut self, player: PlayerId, with: PlayerId) {
+        let [own, other] = [player, with].map(|player| &self.clients[self.index(player)].network);
+        let shared = other.borrow().directions.each_ref().map(|way| way.path.bottleneck.clone());
+        for (way, bottleneck) in own.borrow_mut().directions.iter_mut().zip(shared) {
+            way.path.bottleneck = bottleneck;
+        }
     }
 
     /// Stops a client's process, or with `None` the server's, for this long from now.
@@ -93,19 +103,9 @@ impl<G: Game> Lab<G> {
     pub(super) fn change_conditions(&mut self) {
         let (now, everyone) =
             (self.now, (0..self.clients.len()).map(Some).chain([None]).collect::<Vec<_>>());
-        while let Some(&(_, at)) = self.trace.ends.first().filter(|(ends, _)| *ends <= now) {
-            self.trace.ends.pop_first();
-            self.trace.passing.remove(&at);
-        }
-        while let Progress { changes, begun, start, passing, ends, .. } = &mut self.trace
-            && let Some(change) = changes.get(*begun).filter(|change| *start + change.at <= now)
-        {
-            let at = *begun;
-            *begun += 1;
-            if let Some(lasts) = change.lasts {
-                passing.insert(at);
-                ends.insert((now + lasts, at));
-            }
+        self.trace.end_due(now);
+        while let Some(at) = self.trace.begin_due(now) {
+            let change = &self.trace.changes[at];
             if let Some(recorder) = &mut self.recorder {
                 recorder.marks.add(now, change.lasts, None, change.text.clone());
             }
@@ -138,8 +138,7 @@ impl<G: Game> Lab<G> {
     fn refresh(&mut self, whose: Option<usize>) {
         let (now, mut speed) = (self.now, self.clock(whose).borrow().lasting_rate);
         let mut links = whose.map_or([Link::PERFECT; 2], |index| self.clients[index].links);
-        let passing = self.trace.passing.iter().map(|&at| &self.trace.changes[at]);
-        for change in passing.filter(|change| change.concerns(whose)) {
+        for change in self.trace.in_force(whose) {
             change.apply(&mut links);
             speed = change.speed.unwrap_or(speed);
         }

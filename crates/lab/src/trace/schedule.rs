@@ -9,9 +9,9 @@ use crate::LabError;
 
 const MOST_CHANGES: usize = 10_000;
 const WORDS: &str = "net=, rtt=, delay=, jitter=, loss=, burst=, duplicate=, held=, capacity=, \
-                     speed=, outage, freeze, for=, bot=, server, up or down";
+                     queue=, download, speed=, outage, freeze, for=, bot=, server, up or down";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Whose {
     Clients,
     /// By its number, from 1.
@@ -28,7 +28,28 @@ enum Figure {
     Duplicate(f64),
     Held(f64),
     Capacity(Option<f64>),
+    Queue(f64),
+    Download,
 }
+
+impl Figure {
+    /// Its place among a direction's [`FIGURES`]. The first is for a named link.
+    fn place(self) -> u8 {
+        match self {
+            Self::Rtt(_) => 1,
+            Self::Jitter(_) => 2,
+            Self::Loss(_) => 3,
+            Self::Burst(_) => 4,
+            Self::Duplicate(_) => 5,
+            Self::Held(_) => 6,
+            Self::Capacity(_) => 7,
+            Self::Queue(_) => 8,
+            Self::Download => 9,
+        }
+    }
+}
+
+const FIGURES: u8 = 10;
 
 /// One line of a schedule.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,9 +79,25 @@ impl Change {
         }
     }
 
+    /// A number for each thing that it sets. It hides the earlier changes of the same.
+    pub fn settings(&self) -> impl Iterator<Item = u8> {
+        let figures = self
+            .named
+            .map(|_| 0)
+            .into_iter()
+            .chain(self.figures.iter().map(|figure| figure.place()));
+        let links =
+            figures.flat_map(|place| self.directions().map(move |way| way as u8 * FIGURES + place));
+        links.chain(self.speed.map(|_| 2 * FIGURES))
+    }
+
+    fn directions(&self) -> std::ops::Range<usize> {
+        self.direction.map_or(0..2, |only| only..only + 1)
+    }
+
     /// Changes a client's links, up and down.
     pub fn apply(&self, links: &mut [Link; 2]) {
-        for direction in self.direction.map_or(0..2, |only| only..only + 1) {
+        for direction in self.directions() {
             let link = &mut links[direction];
             *link = self.changed(*link);
             // Bursts that were set elsewhere may be too short to lose so much.
@@ -81,6 +118,8 @@ impl Change {
                 Figure::Duplicate(percent) => link.duplicate_percent = percent,
                 Figure::Held(percent) => link.held_percent = percent,
                 Figure::Capacity(bytes) => link.capacity = bytes,
+                Figure::Queue(ms) => link.queue_ms = ms,
+                Figure::Download => link.download = true,
             }
         }
         link
@@ -134,7 +173,8 @@ impl Change {
             ("freeze", None) => self.freeze = true,
             ("outage", None) => figures.push(Figure::Loss(100.0)),
             ("freeze" | "outage", _) => return Err(format!("write `{key} for=SECONDS`")),
-            ("server" | "up" | "down", _) => return Err(takes("no value")),
+            ("download", None) => figures.push(Figure::Download),
+            ("server" | "up" | "down" | "download", _) => return Err(takes("no value")),
             ("bot", _) => {
                 let bot = value.and_then(|value| value.parse().ok()).filter(|&bot| bot > 0);
                 self.whose = Whose::Client(bot.ok_or_else(|| takes("a number from 1"))?);
@@ -159,6 +199,7 @@ impl Change {
             ("burst", _) => figures.push(Figure::Burst(of("", "a number of packets")?)),
             ("duplicate", _) => figures.push(Figure::Duplicate(percent()?)),
             ("held", _) => figures.push(Figure::Held(percent()?)),
+            ("queue", _) => figures.push(Figure::Queue(ms()?)),
             ("capacity", Some("none")) => figures.push(Figure::Capacity(None)),
             ("capacity", _) => {
                 figures.push(Figure::Capacity(Some(of("", "bytes a second, or `none`")?)));

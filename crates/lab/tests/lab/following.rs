@@ -77,7 +77,11 @@ fn a_slow_server_runs_fewer_ticks_and_then_as_many_as_before() {
 fn capacity_bounds_what_arrives_until_it_is_lifted() {
     let mut lab = following("2 down capacity=500\n6 capacity=none");
     let [narrow, _] = each_between(&mut lab, 3.0, 6.0);
-    assert!((1..=1500).contains(&(narrow.bytes_received + 36 * narrow.snapshots)), "{narrow:?}");
+    // The first packet may have begun to cross before.
+    assert!(
+        (1..=1500 + 70).contains(&(narrow.bytes_received + 36 * narrow.snapshots)),
+        "{narrow:?}"
+    );
     assert!(each_between(&mut lab, 12.0, 13.0)[0].snapshots > 55);
 }
 
@@ -146,4 +150,20 @@ fn a_link_can_be_cut_under_a_recording() {
     lab.set_links(ONE, Link::CUT, Link::CUT).unwrap();
     let [one, two] = each_between(&mut lab, 2.1, 3.0);
     assert!(one.snapshots == 0 && two.snapshots > 50);
+}
+
+#[test]
+fn of_thousands_of_overlapping_changes_the_latest_holds_until_it_ends() {
+    let line = |at: u32| {
+        format!(
+            "{} rtt={} for={}\n",
+            f64::from(at) / 1e4,
+            100 + at / 50,
+            12.0 - f64::from(at) / 1e3
+        )
+    };
+    let mut lab = following(&(0..10_000).map(line).collect::<String>());
+    assert_near(rtt(&mut lab, 2.0, 3.0), 299.0, 5.0);
+    assert_near(rtt(&mut lab, 7.0, 8.0), 205.0, 10.0);
+    assert_near(rtt(&mut lab, 13.0, 14.0), 40.0, 5.0);
 }

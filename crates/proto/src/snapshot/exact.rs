@@ -26,6 +26,8 @@ pub struct Status {
     pub stand_ins: u32,
     /// Ticks run since the first input came, less the snapshot's tick. It wraps.
     pub played: u32,
+    /// The client's packets, up to the newest here, that have not come. It wraps.
+    pub missed: u16,
 }
 
 impl Default for Status {
@@ -37,6 +39,7 @@ impl Default for Status {
             received: i16::MIN,
             stand_ins: 0,
             played: 0,
+            missed: 0,
         }
     }
 }
@@ -100,8 +103,9 @@ impl ExactSet {
         found.map_or(&[][..], |(_, lanes)| lanes).iter().copied().chain(std::iter::repeat(0))
     }
 
-    fn counters(&self) -> [i32; 8] {
-        let Status { stand_in_age, outside_age, used, received, stand_ins, played } = self.status;
+    fn counters(&self) -> [i32; 9] {
+        let Status { stand_in_age, outside_age, used, received, stand_ins, played, missed } =
+            self.status;
         [
             stand_in_age.into(),
             outside_age.into(),
@@ -109,6 +113,7 @@ impl ExactSet {
             received.into(),
             stand_ins as i32,
             played as i32,
+            missed.into(),
             self.spawned as i32,
             self.raised as i32,
         ]
@@ -140,7 +145,7 @@ impl ExactSet {
         schema: &Schema,
         baseline: &ExactSet,
     ) -> Result<(), Malformed> {
-        let [stand_in, outside, behind, received, stand_ins, played, spawned, raised] =
+        let [stand_in, outside, behind, received, stand_ins, played, missed, spawned, raised] =
             baseline.counters().map(|before| before.wrapping_add(bits.signed(0)));
         (self.spawned, self.raised) = (spawned as u32, raised as u32);
         self.status = Status {
@@ -150,6 +155,7 @@ impl ExactSet {
             received: received as i16,
             stand_ins: stand_ins as u32,
             played: played as u32,
+            missed: missed as u16,
         };
         self.members.clear();
         if bits.flag() {

@@ -33,6 +33,10 @@ pub struct Header {
     pub edition: u8,
     /// The age in ticks of the snapshot that the exact set is coded against, or 0 for none.
     pub baseline: u32,
+    /// The ticks by which the server has held it back, beyond the room's interval.
+    pub pause: u8,
+    /// The milliseconds by which a stalled server ran its tick late. It is 0 only if there was no stall.
+    pub late_ms: u8,
     /// The packets that have arrived since the last snapshot, oldest first.
     pub echoes: [Option<Echo>; MAX_ECHOES],
 }
@@ -41,9 +45,13 @@ impl Header {
     /// Starts a snapshot.
     pub fn write(&self, out: &mut BitWriter) {
         out.clear();
+        // It is no fragment.
+        out.flag(false);
         out.put((self.tick.0 as u16).into(), 16);
         out.put(self.edition.into(), EDITION_BITS);
         out.number(self.baseline, 2);
+        out.number(self.pause.into(), 0);
+        out.number(self.late_ms.into(), 0);
         out.number(self.echoes.iter().flatten().count() as u32, 1);
         let mut previous = None;
         for echo in self.echoes.iter().flatten() {
@@ -61,10 +69,13 @@ impl Header {
     /// # Errors
     /// If it does not decode.
     pub fn read(bits: &mut BitReader<'_>, near: Tick) -> Result<Self, Malformed> {
+        bits.skip(1);
         let mut header = Self {
             tick: near.nearest(bits.take(16) as u16),
             edition: bits.take(EDITION_BITS) as u8,
             baseline: bits.number(2),
+            pause: bits.number(0) as u8,
+            late_ms: bits.number(0) as u8,
             echoes: [None; MAX_ECHOES],
         };
         let echoes = header

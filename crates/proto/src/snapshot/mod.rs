@@ -1,13 +1,14 @@
-//! The datagram that the server sends to each client: a [`Header`], the client's own set exactly,
+//! What the server sends to each client on a tick: a [`Header`], the client's own set exactly,
 //! the entities that it watches, and a bit that says whether any that is new to it had to wait.
 //!
 //! Everything is coded against earlier snapshots that the client has acked, and against nothing
-//! else, so each datagram decodes whatever became of those around it.
+//! else, so each snapshot decodes whatever became of those around it.
 
 mod choice;
 mod codebook;
 mod codes;
 mod exact;
+mod fragment;
 mod header;
 mod layout;
 mod motion;
@@ -18,6 +19,7 @@ mod trainer;
 pub use choice::{Choice, aged, youngest};
 pub use codebook::{Codebook, EDITION_BITS, EDITIONS};
 pub use exact::{ExactSet, Status};
+pub use fragment::{MAX_SNAPSHOT, Reassembler, fragment};
 pub use header::{Echo, Header, MAX_ECHOES};
 pub use layout::ViewLayout;
 pub use motion::{Ages, Baselines};

@@ -95,26 +95,28 @@ impl Segments {
         8 + number_bits(gap, (gap | 1).ilog2())
     }
 
-    /// Writes `items`, which are in the order of their slots, calling `record` for each.
+    /// Writes `items`, which are runs of slots in their order, calling `record` for each.
     #[inline]
     pub fn write<T>(
         out: &mut BitWriter,
         items: &[T],
-        head: impl Fn(&T) -> (u32, Op),
+        head: impl Fn(&T) -> (Range<u32>, Op),
         mut record: impl FnMut(&mut BitWriter, &T),
     ) {
-        let mean_gap = items.last().map_or(0, |last| head(last).0 / items.len() as u32);
+        let mean_gap = items.last().map_or(0, |last| head(last).0.start / items.len() as u32);
         let order = (mean_gap / 2 + 1).ilog2().min(7);
         out.put(order.into(), 3);
         let (mut next, mut spelled) = (0, Spelled::new());
-        for segment in items.chunk_by(|a, b| head(b) == (head(a).0 + 1, head(a).1)) {
-            let (slot, op) = head(&segment[0]);
+        for segment in
+            items.chunk_by(|a, b| (head(b).0.start, head(b).1) == (head(a).0.end, head(a).1))
+        {
+            let ((first, op), end) = (head(&segment[0]), head(&segment[segment.len() - 1]).0.end);
             out.flag(true);
-            out.number(slot - next, order);
-            out.number(segment.len() as u32 - 1, 0);
+            out.number(first.start - next, order);
+            out.number(end - first.start - 1, 0);
             spelled.write(out, op);
             segment.iter().for_each(|item| record(out, item));
-            next = slot + segment.len() as u32;
+            next = end;
         }
         out.flag(false);
     }

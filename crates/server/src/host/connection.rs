@@ -11,8 +11,8 @@ use crate::rate_limit::RateLimit;
 /// The stream saves up for this many seconds, which covers a room's longest sleep, and for no fewer
 /// bytes than this.
 const BURST: (f64, f64) = (0.025, 4096.0);
-/// The bytes a second that it starts with.
-const FIRST_RATE: f64 = 128e3;
+/// The bytes a second that it has before and after a seat, when no snapshots measure the link.
+pub const FIRST_RATE: f64 = 128e3;
 
 /// One connection from a client: datagrams, and a reliable stream each way. No call waits.
 ///
@@ -57,13 +57,28 @@ pub struct Connection<T> {
     /// What the stream has had no room for, or was not to take yet.
     unwritten: Vec<u8>,
     pacer: RateLimit,
+    written: usize,
+}
+
+impl<T> Connection<T> {
+    /// Sets the stream's pace, in bytes a second. QUIC's congestion control is off.
+    pub fn set_rate(&mut self, rate: f64) {
+        self.pacer.set_rate(rate, (rate * BURST.0).max(BURST.1));
+    }
 }
 
 impl<T: Transport> Connection<T> {
     pub fn new(transport: T, now: Duration) -> Box<Self> {
         let (splitter, pacer) =
             (Splitter::new(MAX_TO_SERVER), RateLimit::new(FIRST_RATE, BURST.1, now));
-        Box::new(Self { transport, splitter, broken: None, unwritten: Vec::new(), pacer })
+        Box::new(Self {
+            transport,
+            splitter,
+            broken: None,
+            unwritten: Vec::new(),
+            pacer,
+            written: 0,
+        })
     }
 
     /// The body of the next message, if a whole one has come.
@@ -84,9 +99,9 @@ impl<T: Transport> Connection<T> {
         self.broken.as_ref().or(self.transport.end())
     }
 
-    /// Sets the stream's pace, in bytes a second. QUIC's congestion control is off.
-    pub fn set_rate(&mut self, rate: f64) {
-        self.pacer.set_rate(rate, (rate * BURST.0).max(BURST.1));
+    /// The bytes that the stream has taken since the last call.
+    pub fn take_written(&mut self) -> usize {
+        std::mem::take(&mut self.written)
     }
 
     /// Queues a framed message. Queue more than a few only while [`Connection::wants_more`].
@@ -100,6 +115,7 @@ impl<T: Transport> Connection<T> {
             let allowed = self.unwritten.len().min(self.pacer.available(now) as usize);
             let written = self.transport.write(&self.unwritten[..allowed]);
             self.pacer.take(written as f64, now);
+            self.written += written;
             self.unwritten = self.unwritten.split_off(written);
         }
         self.unwritten.is_empty()

@@ -10,7 +10,7 @@ use foretick_shared_sim::{Game, PlayerId};
 
 use super::channel::{Arrival, Claim, Newcomer, Report, RoomChannel, room_failed};
 use super::client::{Client, superseded};
-use super::connection::{Connection, Transport};
+use super::connection::{Connection, FIRST_RATE, Transport};
 use super::maps::Map;
 use super::shared::Host;
 use crate::{Output, Pass, Room};
@@ -131,8 +131,10 @@ impl<G: Game, T: Transport> Seats<G, T> {
                 self.channel.report(Report::Disconnect(connection, cause, None));
             }
             client.check_presence(room, now, self.host.settings.grace);
-            let rate =
-                room.note_backlog(client.player, client.outgoing.backlog(), client.is_fetching());
+            let written =
+                client.connection.as_mut().map_or(0, |connection| connection.take_written());
+            let bytes = [written, client.outgoing.backlog()];
+            let rate = room.note_backlog(client.player, bytes, client.is_fetching());
             if let (Some(connection), Some(rate)) = (&mut client.connection, rate) {
                 connection.set_rate(rate);
             }
@@ -179,7 +181,8 @@ impl<G, T> Seats<G, T> {
     /// Tells a client why it has its seat no longer: now, or else when it comes back.
     fn disconnect(&self, client: Client<G, T>, farewell: Farewell) {
         self.channel.report(Report::SeatEnded(client.ticket, farewell.clone()));
-        if let Some(connection) = client.connection {
+        if let Some(mut connection) = client.connection {
+            connection.set_rate(FIRST_RATE);
             self.channel.report(Report::Disconnect(connection, farewell, Some(client.outgoing)));
         }
     }

@@ -50,12 +50,12 @@ impl<G: Game> Room<G> {
         Ok(())
     }
 
-    /// Takes the bytes of messages that wait for a client, and whether a download does. Returns the bytes a second at which its
-    /// link takes them.
+    /// Takes the bytes of messages that have left for a client since the last call, those that wait, and whether a
+    /// download does. Returns the bytes a second at which its link takes them.
     pub fn note_backlog(
         &mut self,
         player: PlayerId,
-        bytes: usize,
+        [written, bytes]: [usize; 2],
         is_fetching: bool,
     ) -> Option<f64> {
         let seat = find(&self.seats, player).map(|at| &mut self.seats[at])?;
@@ -63,9 +63,10 @@ impl<G: Game> Room<G> {
         if std::mem::replace(&mut seat.backlog, rounded) != rounded {
             self.commands.push(Command::Backlog(player, rounded));
         }
-        seat.delivery.rate_control.stream_waits =
+        seat.delivery.budget.control.count(written);
+        seat.delivery.budget.stream_waits =
             rounded > 0 || is_fetching || seat.subscription.is_waiting();
-        Some(seat.delivery.rate_control.stream_rate)
+        Some(seat.delivery.budget.stream_rate())
     }
 
     /// Values go first, so that a client has them when it handles an event of the same tick.
@@ -98,7 +99,7 @@ impl<G: Game> Room<G> {
                 word & seen.chain(own).fold(0, |word, slot| word | 1 << (slot % 64))
             };
             seat.subscription.update(seat.player, (simulation, history, visibility), sees);
-            let rate = seat.delivery.rate_control.stream_rate;
+            let rate = seat.delivery.budget.stream_rate();
             while let Some(message) =
                 seat.subscription.next_message(seat.player, (simulation, history), rate)
             {

@@ -60,7 +60,8 @@ impl InputBuffer {
         now: Duration,
         stats: &mut RoomStats,
     ) -> Result<InputHeader, Malformed> {
-        let mut newest = None;
+        let (mut newest, used) =
+            (None, tick - i32::from(self.status.used.behind).min(REPEATED + 1));
         let header = InputHeader::read(bytes, layout, tick, |made_for, input| {
             let ahead = made_for - tick;
             if !(-REPEATED..=MAX_AHEAD).contains(&ahead) {
@@ -70,11 +71,11 @@ impl InputBuffer {
             newest.get_or_insert(made_for);
             self.status.received = self.status.received.max(ahead as i16);
             // The first word on a tick stands, and the packet that brought it had the ones before.
-            let fresh = self.log.get(made_for).is_none();
+            let fresh = made_for - used > 0 && self.log.get(made_for).is_none();
             if fresh {
                 let checked = clamp(layout, input);
                 stats.inputs_clamped += u64::from(checked != *input);
-                self.log.insert(made_for, checked);
+                self.log.insert_keeping(made_for, checked, used);
             }
             fresh
         })?;
@@ -93,6 +94,9 @@ impl InputBuffer {
 
     fn note_arrival(&mut self, beat: u16, at: Duration) {
         let advance = self.beat.map_or(1, |last| beat.wrapping_sub(last) as i16);
+        // One that was overtaken has been counted as missed.
+        let missed = if advance > 0 { advance - 1 } else { advance.signum() };
+        self.status.missed = self.status.missed.wrapping_add_signed(missed);
         if advance <= 0 {
             return;
         }

@@ -4,6 +4,7 @@
 //! arrives, calls [`Room::tick`] when [`Room::next_due`] has come, and delivers each [`Output`].
 //! Times are spans since any fixed moment.
 
+mod budget;
 mod codebooks;
 mod delivery;
 mod events;
@@ -12,7 +13,6 @@ mod history;
 mod input_buffer;
 mod interest;
 mod packer;
-mod rate_control;
 mod recording;
 mod records;
 mod rewind;
@@ -33,6 +33,7 @@ use foretick_proto::input_log::{InputLayout, Resolved};
 use foretick_proto::reliable::{Account, Message};
 use foretick_proto::replay::{Head, RecordedTick};
 use foretick_proto::setup::PackedSetup;
+use foretick_proto::snapshot::fragment;
 use foretick_shared_sim::game::{Command, Simulation, TickOutput, Turn};
 use foretick_shared_sim::{Claims, FixedStep, Game, PlayerId, World};
 
@@ -50,6 +51,10 @@ use crate::Pass;
 
 /// A stall up to this long is caught up on. The time of a longer one is dropped.
 const CATCH_UP_MS: u32 = 250;
+/// A tick that runs this many milliseconds late has met a stall. Less is jitter like any other.
+const STALL_MS: u8 = 4;
+/// A stall that is long enough to look like a queue.
+const LONG_STALL: Duration = Duration::from_millis(20);
 /// The most snapshots in a row that an overloaded room leaves out.
 const MOST_SHED: u32 = 5;
 /// How often inputs are passed on between ticks, in a game that predicts everyone.
@@ -91,6 +96,8 @@ pub struct Room<G: Game> {
     plan: Plan,
     recording: Option<Recording<G::State>>,
     since_snapshot: u32,
+    /// Snapshots before this may overtake those that it caught up with, so they count as stalled too.
+    stalled_until: Duration,
     /// When inputs were last passed on.
     relayed: Duration,
     stats: RoomStats,
@@ -129,6 +136,7 @@ impl<G: Game> Room<G> {
             plan: Plan::default(),
             recording: None,
             since_snapshot: 0,
+            stalled_until: now,
             relayed: now,
             stats: RoomStats::default(),
             settings,
@@ -162,7 +170,7 @@ impl<G: Game> Room<G> {
 
     /// Each client's latest round trip in seconds, and the share of its snapshots lately lost.
     pub fn links(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.seats.iter().map(|seat| (seat.delivery.rate_control.rtt, seat.delivery.loss()))
+        self.seats.iter().map(|seat| (seat.delivery.budget.control.rtt(), seat.delivery.loss()))
     }
 
     /// Starts to note each tick for a replay, and returns its head. Call it before the first tick.
@@ -309,9 +317,10 @@ impl<G: Game> Room<G> {
         let header = header
             .map_err(|error| Reason::Malformed.because(format!("the client sent a {error}")))?;
         (seat.edition, seat.feed.wants_state) = (header.edition, header.wants_state);
-        seat.delivery.rate_control.heard(now);
         if let Some(acks) = header.acks {
-            seat.delivery.ack(tick, acks, now, |sent| seat.feed.sender.ack(&sent.chunk));
+            // What a stalled room reads may have waited in its socket, and not on the path.
+            let at = Some(now).filter(|&now| now < self.clock.next_due() + LONG_STALL);
+            seat.delivery.ack(tick, acks, at, |sent| seat.feed.sender.ack(&sent.chunk));
         }
         Ok(())
     }
@@ -388,7 +397,7 @@ impl<G: Game> Room<G> {
         });
         self.relayed = now;
         for seat in seats.iter().filter(|seat| {
-            !seat.spectator && !seat.is_loading && seat.delivery.rate_control.has_room(now)
+            !seat.spectator && !seat.is_loading && seat.delivery.budget.has_room(now)
         }) {
             let mut others = new.iter().filter(|(player, ..)| *player != seat.player).peekable();
             if others.peek().is_some() {
@@ -430,9 +439,13 @@ impl<G: Game> Room<G> {
 
     fn send_snapshots(&mut self, due: Duration, now: Duration, out: &mut dyn FnMut(Output<'_>)) {
         let Self { simulation, history, codebooks, buffers, stats, .. } = self;
-        self.since_snapshot = 0;
+        if std::mem::take(&mut self.since_snapshot) > self.pace.interval.get() {
+            self.stalled_until = now + LONG_STALL;
+        }
+        let late_ms = now.saturating_sub(due).as_millis().min(255) as u8;
+        let late_ms = if late_ms < STALL_MS { (now < self.stalled_until).into() } else { late_ms };
         buffers.packer.records.begin_frame(history.tracks.len());
-        let source = Source { simulation, history, codebooks, pace: self.pace, due, now };
+        let source = Source { simulation, history, codebooks, pace: self.pace, due, now, late_ms };
         for seats in self.seats.chunks_mut(FETCHED_TOGETHER) {
             // A large room does not fit the cache. Misses that are not waited for one by one overlap.
             black_box(
@@ -443,7 +456,8 @@ impl<G: Game> Room<G> {
                     stats.snapshots += 1;
                     stats.updates_deferred += waiting as u64;
                     stats.bytes_sent += buffers.out.bytes().len() as u64;
-                    out(Output::Datagram(seat.player, buffers.out.bytes()));
+                    let send = |bytes: &[u8]| out(Output::Datagram(seat.player, bytes));
+                    fragment(simulation.world().tick(), buffers.out.bytes(), send);
                 }
             }
         }

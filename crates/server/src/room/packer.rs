@@ -34,36 +34,42 @@ pub struct Recipient<'a> {
     pub limit: usize,
 }
 
+/// What became of a client's needs.
+#[derive(Default)]
+pub struct Packed {
+    /// The entities that had to wait, and the bytes of the most urgent of them.
+    pub waiting: usize,
+    pub next_bytes: usize,
+}
+
 impl Packer {
     pub fn new() -> Self {
         Self { records: Records::new(), spare: Vec::new(), needs: Vec::new(), chosen: Vec::new() }
     }
 
-    /// Appends the entities to a snapshot, and returns how many had to wait.
+    /// Appends the entities to a snapshot.
     pub fn pack<S: Replicate>(
         &mut self,
         history: &History<S>,
         recipient: Recipient<'_>,
         can_see: impl Fn(&Track<S>) -> bool,
         out: &mut BitWriter,
-    ) -> usize {
+    ) -> Packed {
         let Recipient { view, acked, viewpoint, codebook, limit } = recipient;
         view.collect_needs(history, acked, can_see, &mut self.spare, &mut self.needs);
         let (start, end) = (out.bits(), limit * 8 - 1);
         let room = end.saturating_sub(start);
 
-        if self.needs.len() * SMALLEST <= room {
-            let head = |need: &Need| (need.slot, need.op);
-            Segments::write(out, &self.needs, head, |out, need| {
+        if self.needs.iter().map(|need| need.count as usize).sum::<usize>() * SMALLEST <= room {
+            Segments::write(out, &self.needs, Need::head, |out, need| {
                 if out.bits() <= end {
-                    let record = self.records.get(history, codebook, need.slot, need.op);
-                    self.records.copy(record, out);
+                    self.records.write(history, codebook, need.head(), out);
                 }
             });
             if out.bits() <= end {
                 view.sent_all(&self.needs);
                 out.flag(false);
-                return 0;
+                return Packed::default();
             }
         }
         view.unshare(&mut self.needs);
@@ -83,7 +89,13 @@ impl Packer {
         let is_new = |need: &&Need| need.op == Op::Full;
         let new_sent = self.chosen.iter().map(|(need, _)| need).filter(is_new).count();
         out.flag(new_sent < self.needs.iter().filter(is_new).count());
-        self.needs.len() - self.chosen.len()
+        let next = self.needs.get(self.chosen.len());
+        let bits =
+            next.map_or(0, |need| self.records.get(history, codebook, need.slot, need.op).length);
+        Packed {
+            waiting: self.needs.len() - self.chosen.len(),
+            next_bytes: bits.div_ceil(8) as usize,
+        }
     }
 
     /// Takes needs in order until `room` bits are used. It allows for each being a segment of its
@@ -136,7 +148,7 @@ impl Packer {
         Segments::write(
             out,
             &self.chosen,
-            |(need, _)| (need.slot, need.op),
+            |(need, _)| need.head(),
             |out, &(_, record)| self.records.copy(record, out),
         );
         out.bits()

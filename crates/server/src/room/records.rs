@@ -1,10 +1,15 @@
-//! Codes each entity's record once a tick for all the clients that have the same baselines.
+//! Codes each entity's record, and each run of them, once a tick for all the clients that have the same baselines.
+
+use std::ops::Range;
 
 use foretick_proto::bits::{BitReader, BitWriter, CHUNK};
 use foretick_proto::snapshot::{Ages, Baselines, Codebook, Identity, Op};
 use foretick_shared_sim::Replicate;
 
 use super::history::History;
+
+/// A run of this many slots is worth keeping whole.
+const LEAST_RUN: usize = 6;
 
 /// A coded record: its bits if they fit one word, or else where they are in the pool.
 #[derive(Clone, Copy, Default)]
@@ -15,11 +20,12 @@ pub struct Record {
 
 /// A direct-mapped cache. A collision only costs coding a record again.
 pub struct Records {
-    /// Each entry's key names the slot, the baselines and the edition, and `stamp` the frame.
+    /// Each entry's key names the slots, the baselines and the edition, and `stamp` the frame.
     entries: Vec<Entry>,
     stamp: u32,
     pool: Vec<u8>,
     scratch: BitWriter,
+    run: BitWriter,
     baselines: Vec<Baselines>,
 }
 
@@ -38,6 +44,7 @@ impl Records {
             stamp: 0,
             pool: Vec::new(),
             scratch: BitWriter::default(),
+            run: BitWriter::default(),
             baselines: vec![Baselines::new(Ages::default()); 128],
         }
     }
@@ -54,6 +61,33 @@ impl Records {
         self.pool.clear();
     }
 
+    /// The record of these slots from the cache, or else from `make`.
+    #[inline]
+    fn cached(
+        &mut self,
+        (slots, op): (Range<u32>, Op),
+        edition: u8,
+        make: impl FnOnce(&mut Self) -> Record,
+    ) -> Record {
+        let variant = match op {
+            Op::Gone => return Record::default(),
+            Op::Full => 0,
+            Op::Delta(Ages([a, b, c])) => u32::from_le_bytes([a, b, c, edition]),
+        };
+        let key = u64::from(variant) << 32 | (slots.len() as u64) << 24 | u64::from(slots.start);
+        // Consecutive slots of one variant lie side by side.
+        let start = (variant ^ (slots.len() as u32) << 5).wrapping_mul(0x9E37_79B1) >> 16;
+        let index = (start + slots.start) as usize & (self.entries.len() - 1);
+        let entry = self.entries[index];
+        if (entry.key, entry.stamp) == (key, self.stamp) {
+            return Record { bits: entry.bits, length: entry.length };
+        }
+        let record = make(self);
+        self.entries[index] =
+            Entry { key, bits: record.bits, length: record.length, stamp: self.stamp };
+        record
+    }
+
     /// The record of a slot in the latest frame.
     #[inline]
     pub fn get<S: Replicate>(
@@ -63,23 +97,35 @@ impl Records {
         slot: u32,
         op: Op,
     ) -> Record {
-        let variant = match op {
-            Op::Gone => return Record::default(),
-            Op::Full => 0,
-            Op::Delta(Ages([a, b, c])) => u32::from_le_bytes([a, b, c, edition]),
+        self.cached((slot..slot + 1, op), edition, |this| this.code(history, codebook, slot, op))
+    }
+
+    /// Appends the records of a run of slots.
+    #[inline]
+    pub fn write<S: Replicate>(
+        &mut self,
+        history: &History<S>,
+        codebook: (u8, &Codebook),
+        (slots, op): (Range<u32>, Op),
+        out: &mut BitWriter,
+    ) {
+        let each = |this: &mut Self, out: &mut BitWriter| {
+            for slot in slots.clone() {
+                let record = this.get(history, codebook, slot, op);
+                this.copy(record, out);
+            }
         };
-        let key = u64::from(variant) << 32 | u64::from(slot);
-        // Consecutive slots of one variant lie side by side.
-        let index =
-            ((variant.wrapping_mul(0x9E37_79B1) >> 16) + slot) as usize & (self.entries.len() - 1);
-        let entry = self.entries[index];
-        if (entry.key, entry.stamp) == (key, self.stamp) {
-            return Record { bits: entry.bits, length: entry.length };
+        if slots.len() < LEAST_RUN {
+            return each(self, out);
         }
-        let record = self.code(history, codebook, slot, op);
-        self.entries[index] =
-            Entry { key, bits: record.bits, length: record.length, stamp: self.stamp };
-        record
+        let record = self.cached((slots.clone(), op), codebook.0, |this| {
+            let mut run = std::mem::take(&mut this.run);
+            run.clear();
+            each(this, &mut run);
+            this.run = run;
+            keep(&this.run, &mut this.pool)
+        });
+        self.copy(record, out);
     }
 
     #[inline(never)]
@@ -113,13 +159,7 @@ impl Records {
         } else {
             history.layout.write_full(out, identity, resting, lanes);
         }
-        let length = out.bits() as u32;
-        if length <= CHUNK {
-            return Record { bits: out.first(length), length };
-        }
-        let start = self.pool.len() as u64;
-        self.pool.extend_from_slice(out.bytes());
-        Record { bits: start, length }
+        keep(out, &mut self.pool)
     }
 
     /// Appends a record of this frame.
@@ -130,4 +170,14 @@ impl Records {
             _ => out.copy(BitReader::new(&self.pool[record.bits as usize..]), record.length),
         }
     }
+}
+
+#[inline]
+fn keep(bits: &BitWriter, pool: &mut Vec<u8>) -> Record {
+    let (length, start) = (bits.bits() as u32, pool.len() as u64);
+    if length <= CHUNK {
+        return Record { bits: bits.first(length), length };
+    }
+    pool.extend_from_slice(bits.bytes());
+    Record { bits: start, length }
 }

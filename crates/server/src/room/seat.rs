@@ -5,7 +5,7 @@ use std::time::Duration;
 use foretick_proto::bits::BitWriter;
 use foretick_proto::control::Pace;
 use foretick_proto::reliable::Account;
-use foretick_proto::snapshot::{ExactSet, Header};
+use foretick_proto::snapshot::{ExactSet, Header, MAX_DATAGRAM};
 use foretick_shared_sim::game::{Set, Simulation};
 use foretick_shared_sim::{Game, PlayerId, Replicate, Tick};
 
@@ -15,7 +15,7 @@ use super::feed::Feed;
 use super::history::{History, Track};
 use super::input_buffer::InputBuffer;
 use super::interest::{Interest, REFRESH, Viewpoint};
-use super::packer::{Packer, Recipient};
+use super::packer::{Packed, Packer, Recipient};
 use super::rewind::ViewClaim;
 use super::sharing::Subscription;
 use super::view::View;
@@ -49,9 +49,8 @@ pub struct Seat {
     pub is_loading: bool,
     was_loading: bool,
     viewpoint: Viewpoint,
-    /// The size of the last snapshot up to its entities, in bytes.
-    own_bytes: usize,
-    /// The size that the next is likely to need for all its entities.
+    /// The bytes that the next snapshot is likely to need to be of use, and for all its entities.
+    least_bytes: usize,
     whole_bytes: usize,
 }
 
@@ -64,6 +63,8 @@ pub struct Source<'a, G: Game> {
     /// When the tick was due, and when it ran.
     pub due: Duration,
     pub now: Duration,
+    /// As in the [`Header`].
+    pub late_ms: u8,
 }
 
 /// The memory in which snapshots are built.
@@ -105,7 +106,7 @@ impl Seat {
             player,
             spectator,
             input_buffer: InputBuffer::new(pace),
-            delivery: Delivery::new(now),
+            delivery: Delivery::new(pace, now),
             feed: Feed::default(),
             view: View::default(),
             view_claim: ViewClaim::default(),
@@ -122,7 +123,7 @@ impl Seat {
             is_loading: false,
             was_loading: false,
             viewpoint: Viewpoint::default(),
-            own_bytes: 0,
+            least_bytes: 0,
             whole_bytes: usize::MAX,
         }
     }
@@ -177,19 +178,21 @@ impl Seat {
         source: &Source<'_, G>,
         buffers: &mut SnapshotBuffers,
     ) -> Option<usize> {
-        let Source { simulation, history, codebooks, pace, due, now } = *source;
+        let Source { simulation, history, codebooks, pace, due, now, late_ms } = *source;
         let SnapshotBuffers { packer, out, sent, no_baseline } = buffers;
         let ((set, _), tick) = (simulation.set_of(self.player)?, simulation.world().tick());
-        let limit = self.delivery.rate_control.offer(
+        let limit = self.delivery.budget.offer(
             now,
-            (self.own_bytes + LEAST_USEFUL).min(self.whole_bytes),
+            self.least_bytes.min(self.whole_bytes),
             self.whole_bytes,
         )?;
 
         let (baseline, before) = self.delivery.baseline(tick).unwrap_or((0, no_baseline));
         let codebook = codebooks.for_client(self.edition);
-        Header { tick, edition: codebook.0, baseline, echoes: self.input_buffer.echoes(pace, due) }
-            .write(out);
+        let pause =
+            self.delivery.gap().map_or(0, |gap| gap.saturating_sub(pace.interval.get())) as u8;
+        let echoes = self.input_buffer.echoes(pace, due);
+        Header { tick, edition: codebook.0, baseline, pause, late_ms, echoes }.write(out);
         if G::PREDICT_EVERYONE {
             // It relays no input.
             out.flag(false);
@@ -197,12 +200,12 @@ impl Seat {
         let empty = Set { entities: Vec::new(), spawned: set.spawned, raised: set.raised };
         sent.set.pack(self.input_buffer.status(tick), if self.is_loading { &empty } else { set });
         sent.set.write(out, &history.layout.schema, before);
-        self.own_bytes = out.bytes().len();
+        let own_bytes = out.bytes().len();
 
         let mut is_cut = false;
         if G::PREDICT_EVERYONE {
             // The watched entities keep an eighth.
-            let room = limit.saturating_sub(self.own_bytes + 4) * 7 / 8;
+            let room = limit.min(MAX_DATAGRAM).saturating_sub(own_bytes + 4) * 7 / 8;
             (sent.chunk, is_cut) = self.feed.write(out, room, self.delivery.loss());
         }
 
@@ -217,11 +220,11 @@ impl Seat {
             codebook,
             limit,
         };
-        let waiting = packer.pack(history, recipient, sight, out);
-        (sent.at, sent.bytes) = (now, out.bytes().len());
-        self.whole_bytes =
-            if waiting == 0 && !is_cut { sent.bytes + sent.bytes / 4 + 8 } else { usize::MAX };
-        self.delivery.record(tick, sent);
+        let Packed { waiting, next_bytes } = packer.pack(history, recipient, sight, out);
+        let bytes = out.bytes().len();
+        self.least_bytes = own_bytes + LEAST_USEFUL + next_bytes;
+        self.whole_bytes = if waiting == 0 && !is_cut { bytes + bytes / 4 + 8 } else { usize::MAX };
+        self.delivery.record(tick, now, bytes, sent);
         Some(waiting)
     }
 }

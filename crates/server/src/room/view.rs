@@ -1,5 +1,7 @@
 //! What one client holds of each entity, and so what it still needs.
 
+use std::ops::Range;
+
 use foretick_proto::snapshot::{Ages, Op, WINDOW};
 use foretick_shared_sim::Replicate;
 
@@ -50,7 +52,16 @@ pub struct Need {
     /// Its place in [`View::known`], or [`IN_SHARED`].
     pub at: u32,
     pub slot: u32,
+    /// The slots from there on that it stands for. Only those that share a record come in runs.
+    pub count: u32,
     pub op: Op,
+}
+
+impl Need {
+    #[inline]
+    pub fn head(&self) -> (Range<u32>, Op) {
+        (self.slot..self.slot + self.count, self.op)
+    }
 }
 
 /// Only moving entities take a [`Known`]; one at rest takes a bit.
@@ -137,12 +148,21 @@ impl View {
             let listed = old.clone().take_while(|known| known.slot as usize / 64 == index);
             let listed = listed.fold(0, |word, known| word | 1 << (known.slot % 64));
             let settled = self.settled.word(index);
-            for slot in in_word(index, listed | woken | shared | (near & !settled)) {
-                let (track, bit) = (&history.tracks[slot as usize], 1 << (slot % 64));
-                if shared & steady & bit != 0 && can_see(track) {
-                    needs.push(Need { at: IN_SHARED, slot, op: shared_op });
+            let hidden = in_word(index, shared & steady).filter(|&slot| {
+                history.tracks.get(slot as usize).is_some_and(|track| !can_see(track))
+            });
+            let usual = hidden.fold(shared & steady, |word, slot| word & !(1 << (slot % 64)));
+            let mut left = listed | woken | shared | (near & !settled);
+            while left != 0 {
+                let (place, slot) =
+                    (left.trailing_zeros(), index as u32 * 64 + left.trailing_zeros());
+                if let count @ 1.. = (usual >> place).trailing_ones() {
+                    needs.push(Need { at: IN_SHARED, slot, count, op: shared_op });
+                    left &= u64::MAX.checked_shl(place + count).unwrap_or(0);
                     continue;
                 }
+                let (track, bit) = (&history.tracks[slot as usize], 1 << place);
+                left &= !bit;
                 let mut known = match old.next_if(|known| known.slot == slot) {
                     Some(known) => {
                         Known { shown: age(known.shown), gone: age(known.gone), ..*known }
@@ -190,11 +210,11 @@ impl View {
                 {
                     self.shared.slots.set(slot, true);
                     self.shared.rested.set(slot, known.rested);
-                    needs.push(Need { at: IN_SHARED, slot, op: shared_op });
+                    needs.push(Need { at: IN_SHARED, slot, count: 1, op: shared_op });
                     continue;
                 }
                 if let Some(op) = op {
-                    needs.push(Need { at: spare.len() as u32, slot, op });
+                    needs.push(Need { at: spare.len() as u32, slot, count: 1, op });
                 }
                 if op.is_some() || known.shown | known.gone != 0 {
                     spare.push(known);
@@ -210,14 +230,19 @@ impl View {
     }
 
     /// Gives each entity that shares a record its own, since not all of them will be sent.
-    pub fn unshare(&mut self, needs: &mut [Need]) {
+    pub fn unshare(&mut self, needs: &mut Vec<Need>) {
         if needs.iter().all(|need| need.at != IN_SHARED) {
             return;
         }
         self.known.extend(self.shared.slots.iter().map(|slot| self.shared.known(slot)));
         self.known.sort_unstable_by_key(|known| known.slot);
         self.shared.slots.clear();
+        for at in 0..needs.len() {
+            let (slots, op) = needs[at].head();
+            needs.extend(slots.skip(1).map(|slot| Need { at: IN_SHARED, slot, count: 1, op }));
+        }
         for need in needs {
+            need.count = 1;
             need.at = self.known.partition_point(|known| known.slot < need.slot) as u32;
         }
     }

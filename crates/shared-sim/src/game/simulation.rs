@@ -103,6 +103,8 @@ pub struct Simulation<G: Game> {
     unpredicted: Set<G::State>,
     changes: Changes<G::State>,
     grid: Grid,
+    /// The memory of the scenes that earlier ticks rewound to.
+    scenes: Vec<Scene<G::State>>,
 }
 
 impl<G: Game> Simulation<G> {
@@ -131,6 +133,7 @@ impl<G: Game> Simulation<G> {
                 rays: Vec::new(),
             },
             grid: Grid::default(),
+            scenes: Vec::new(),
         }
     }
 
@@ -206,11 +209,13 @@ impl<G: Game> Simulation<G> {
     }
 
     fn step_sets(&mut self, turns: &[Turn<G::Input>], rewind: Rewind<'_, G::State>) {
-        let Self { game, stepper, changes, common, unpredicted, grid, .. } = self;
+        let Self { game, stepper, changes, common, unpredicted, grid, scenes, .. } = self;
         let World { tick, entities, seats, keepers, effects, shots, spawned, .. } = &mut self.world;
         let mut neighbours = Neighbours { entities, grid, indexed: false };
         self.predictions.values_mut().for_each(|prediction| prediction.touched = false);
-        seats.values_mut().for_each(|seat| seat.receipt = None);
+        for seat in seats.values_mut() {
+            scenes.extend(seat.receipt.take().map(|_| std::mem::take(&mut seat.scene)));
+        }
 
         let mut shared_rays = Vec::new();
         for Turn { player, input, made_for, pressed } in turns {
@@ -226,6 +231,7 @@ impl<G: Game> Simulation<G> {
 
             if *pressed || !stepper.rays.is_empty() {
                 let mut verdict = Default::default();
+                seat.scene = scenes.pop().unwrap_or_default();
                 seat.scene.rebuild(|drawn| {
                     verdict = rewind(*player, drawn);
                     drawn.retain(|entity| search(&stepper.before, entity.id).is_err());
