@@ -161,7 +161,9 @@ for (const [which, program, folder] of [
 test("a page holds the shared values, and follows its room to another map", async ({ page, run }) => {
   const demo = await run("examples/dungeon demo --web --port 0 --json --bots 1 --page web/dungeon/dist").ready();
   await page.goto(demo.page);
-  await expect(page.locator("#party")).toContainText(/bot.*, you \((red|blue)\)/);
+  // Either may join first.
+  await expect(page.locator("#party")).toContainText(/you \((red|blue)\)/);
+  await expect(page.locator("#party")).toContainText(/bot-1 \((red|blue)/);
   await expect(page.locator("#items")).toHaveText("0 gold");
   // The bot goes on through the maps, and comes back to the lobby to wait for the page.
   await expect(page.getByRole("status")).toHaveText("lobby");
