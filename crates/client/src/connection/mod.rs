@@ -41,7 +41,7 @@ use crate::{ClientSettings, Session};
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 /// The time to join in. Each 10 kB of the level add a second.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
-/// The longest wait for the answer to a hello that asks for the seat back, before another dial.
+/// The longest wait for the answer to a hello that asks for the seat back, before another hello.
 const RESUME_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long a client that leaves waits for each receipt for its last events.
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -55,7 +55,7 @@ struct Stream {
     dial: Dial,
     splitter: Splitter,
     unwritten: Vec<u8>,
-    /// If its hello asks for the seat back and has no answer yet, when to give up on one.
+    /// If its hello asks for the seat back and has no answer yet, when that was sent.
     resuming: Option<Duration>,
 }
 
@@ -148,7 +148,9 @@ impl<G: Game> Connection<G> {
     fn wants_dial(&self) -> bool {
         match &self.stream {
             None => true,
-            Some(Stream { resuming: Some(deadline), .. }) => self.liveness.awake >= *deadline,
+            Some(Stream { resuming: Some(sent), .. }) => {
+                self.liveness.awake >= *sent + keep_alive::SILENCE
+            }
             Some(_) => self.seat.is_some() && self.liveness.silence() >= keep_alive::SILENCE,
         }
     }
@@ -227,7 +229,10 @@ impl<G: Game> Connection<G> {
     pub fn opened(&mut self, id: DialId, now: Duration) {
         let now = self.liveness.advance(now);
         let Some(dial) = self.dialer.finish(id, now) else { return };
-        if !self.wants_dial() {
+        // The answer to a hello takes a round trip, and this dial has measured the link as it is now.
+        let patience = RESUME_TIMEOUT.min(2 * (now - dial.started));
+        let sent = self.stream.as_ref().and_then(|stream| stream.resuming);
+        if !self.wants_dial() || sent.is_some_and(|sent| now < sent + patience) {
             return self.actions.push_back(given_up(id));
         }
         self.dialer.cancel(&mut self.actions);
@@ -239,13 +244,11 @@ impl<G: Game> Connection<G> {
         if self.seat.is_none() {
             self.liveness.hear();
         }
-        // The answer takes a round trip, as the dial did.
-        let deadline = now + (2 * (now - dial.started)).clamp(keep_alive::SILENCE, RESUME_TIMEOUT);
         self.stream = Some(Stream {
             dial,
             splitter: Splitter::new(MAX_TO_CLIENT),
             unwritten: self.hello.frame(),
-            resuming: self.hello.resume.map(|_| deadline),
+            resuming: self.hello.resume.map(|_| now),
         });
     }
 

@@ -166,6 +166,18 @@ fn a_resume_repeats_what_the_server_lacks_and_closes_nothing_until_it_is_answere
 }
 
 #[test]
+fn an_unanswered_resume_is_waited_for_only_while_the_link_stays_slow() {
+    for (dial_takes, current) in [(3.0, 1), (0.0, 4)] {
+        let mut client = Fixture::seated(addresses(1));
+        client.run(5.1);
+        client.open(1);
+        client.run(7.1 + dial_takes);
+        client.open(4);
+        assert_eq!(client.connection.current(), Some(DialId(current)), "{:?}", client.dials);
+    }
+}
+
+#[test]
 fn another_server_at_another_address_does_not_end_the_seat() {
     let mut client = Fixture::seated(addresses(2));
     client.run(2.6);

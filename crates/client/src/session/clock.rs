@@ -13,6 +13,9 @@ pub const JUMP: f64 = 0.25;
 const SAFETY: f64 = 0.000_5;
 /// A tick that waits for its packet for this many seconds, and this many ticks, has met a pause.
 const PAUSE: (f64, f64) = (0.04, 2.5);
+/// The seconds for which a pause is allowed for: one of slow frames, and one of the rate, which
+/// comes back with each larger packet.
+const MEMORY: (f64, f64) = (0.3, 3.0);
 /// The round trips of which the median is taken.
 const TRIPS: usize = 9;
 
@@ -66,7 +69,7 @@ impl Clock {
             now,
             passed: tick - 1,
             unsent: Unsent::default(),
-            pauses: Pauses::new(0.3),
+            pauses: Pauses::default(),
             trips: [0.0; TRIPS],
             echoes: 0,
         }
@@ -117,7 +120,7 @@ impl Clock {
         let mut unsent = std::mem::take(&mut self.unsent);
         let (wait, spread) = ((now - unsent.due[0]).max(unsent.spread), unsent.spread.min(self.dt));
         if held || self.is_pause(wait) {
-            self.pauses.observe(now, wait - spread);
+            self.pauses.observe(now, wait - spread, if held { MEMORY.1 } else { MEMORY.0 });
             (unsent.ticks, unsent.due) = (1, [now; 2]);
         }
         Unsent { spread, ..unsent }

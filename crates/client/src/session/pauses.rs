@@ -10,29 +10,25 @@ const MOST: (usize, f64) = (64, 0.4);
 const SLEW: (f64, f64) = (0.5, 0.25);
 
 /// Times are in seconds.
+#[derive(Default)]
 pub struct Pauses {
-    /// How long a pause is remembered after the one that was to be expected.
-    memory: f64,
-    /// Each with the time at which it ended.
+    /// Each with the time at which it is forgotten.
     recent: VecDeque<(f64, f64)>,
     pub allowance: f64,
 }
 
 impl Pauses {
-    pub fn new(memory: f64) -> Self {
-        Self { memory, recent: VecDeque::new(), allowance: 0.0 }
-    }
-
-    pub fn observe(&mut self, now: f64, pause: f64) {
+    /// Takes a pause that has ended `now`. It is remembered for `memory` after the next was to be expected.
+    pub fn observe(&mut self, now: f64, pause: f64, memory: f64) {
         if pause > 0.0 && pause <= MOST.1 {
             self.recent.drain(..self.recent.len().saturating_sub(MOST.0 - 1));
-            self.recent.push_back((now, pause));
+            self.recent.push_back((now + 2.0 * pause + memory, pause));
         }
     }
 
     /// Moves the allowance toward the second longest pause, since one alone is no pattern. Returns by how much.
     pub fn advance(&mut self, now: f64, elapsed: f64) -> f64 {
-        self.recent.retain(|(end, pause)| now < end + 2.0 * pause + self.memory);
+        self.recent.retain(|&(until, _)| now < until);
         let [_, second] = self.recent.iter().fold([0.0_f64; 2], |[first, second], &(_, pause)| {
             [first.max(pause), second.max(first.min(pause))]
         });

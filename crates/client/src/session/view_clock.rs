@@ -9,6 +9,8 @@ use super::pauses::Pauses;
 
 /// The part of the room's interval that is over this many milliseconds is allowed for in full, and not by the goal.
 const LONG_INTERVAL_MS: u32 = 200;
+/// The seconds for which a pause of the server's is allowed for.
+const PAUSE_MEMORY: f64 = 1.0;
 
 /// Times are in seconds, and moments in ticks.
 pub struct ViewClock {
@@ -31,7 +33,7 @@ impl ViewClock {
         Self {
             pace,
             lateness: Lateness::new(pace.dt(), pace.interval.get(), goal),
-            pauses: Pauses::new(1.0),
+            pauses: Pauses::default(),
             delay: None,
             now: 0.0,
             arrived: 0.0,
@@ -57,7 +59,7 @@ impl ViewClock {
         let (dt, late) = (self.pace.dt(), f64::from(header.late_ms) / 1000.0);
         let planned = u32::from(header.pause) + self.long_part();
         let ticks = ticks.map_or(0, |ticks| ticks.saturating_sub(planned).max(1));
-        self.pauses.observe(now, f64::from(header.pause) * dt + late);
+        self.pauses.observe(now, f64::from(header.pause) * dt + late, PAUSE_MEMORY);
         self.lateness.observe(
             now,
             now - late - tick as f64 * dt,
