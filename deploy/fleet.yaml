@@ -12,7 +12,11 @@ spec:
         - name: game
           portPolicy: Dynamic
           containerPort: 4000
-          protocol: UDP
+          # The WebSocket gets the same port of the node, over TCP.
+          protocol: TCPUDP
+      # SIGTERM drains the server, so a node may be drained too.
+      eviction:
+        safe: Always
       health:
         # Pings begin when the level has been loaded.
         initialDelaySeconds: 30
@@ -38,6 +42,7 @@ spec:
               image: foretick-server:0.1.0
               env:
                 - { name: FORETICK_TOKEN_PUBLIC_KEY_FILE, value: /etc/foretick/token.pub }
+                - { name: FORETICK_WEBSOCKET, value: "0.0.0.0:4000" }
                 - { name: FORETICK_MAX_PLAYERS, value: "64" }
                 - { name: FORETICK_DRAIN, value: "590" }
               resources:

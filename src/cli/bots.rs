@@ -11,6 +11,7 @@ use clap::builder::ArgPredicate;
 use foretick_client::Measured;
 use foretick_proto::control::Token;
 use foretick_proto::text::hex;
+use foretick_transport::websocket::Url;
 use serde::Serialize;
 
 use super::desyncs::Desyncs;
@@ -28,9 +29,12 @@ const HEADINGS: &str = "   time     rtt  input buffer  view buffer    late  star
 
 #[derive(Args)]
 pub(super) struct Connect {
-    /// The server's host and port
-    #[arg(long, value_name = "ADDR", default_value_t = ConnectSettings::default().address, value_parser = parse_host)]
+    /// The server's host and port, or the URL of its WebSocket to use that alone
+    #[arg(long, value_name = "ADDR", default_value_t = ConnectSettings::default().address, value_parser = parse_server)]
     connect: String,
+    /// Fall back on the WebSocket at this URL when QUIC does not answer
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    websocket: Option<String>,
     /// How many bots; with --token, one
     #[arg(long, value_name = "N", default_value = "8", value_parser = parse_count)]
     #[arg(default_value_if("token", ArgPredicate::IsPresent, "1"))]
@@ -64,7 +68,7 @@ pub(super) struct Connect {
     #[arg(long, value_name = "HEX")]
     fingerprint: Option<Fingerprint>,
     /// Trust the certificate authority in this PEM file [default off loopback: the system's]
-    #[arg(long, value_name = "FILE", conflicts_with = "fingerprint")]
+    #[arg(long, value_name = "FILE")]
     authority: Option<PathBuf>,
     /// Keep downloaded levels in this folder
     #[arg(long, value_name = "DIR")]
@@ -76,6 +80,14 @@ pub(super) struct Connect {
     link: LinkFlags,
     #[command(flatten)]
     clients: ClientFlags,
+}
+
+fn parse_server(text: &str) -> Result<String, &'static str> {
+    if text.contains("://") { parse_url(text) } else { parse_host(text) }
+}
+
+fn parse_url(text: &str) -> Result<String, &'static str> {
+    text.parse::<Url>().map(|_| text.to_owned())
 }
 
 impl Connect {
@@ -90,6 +102,16 @@ impl Connect {
             (self.room, self.fingerprint, self.cache);
         (settings.link, settings.client) = (self.link.link()?, self.clients.settings()?);
         (settings.authority, settings.client.light) = (self.authority, self.light);
+        settings.websocket = self.websocket;
+        if settings.fingerprint.is_some()
+            && settings.authority.is_some()
+            && settings.websocket.is_none()
+        {
+            return Err(wrong_call(
+                "--authority cannot be used with --fingerprint, unless it is for --websocket",
+            )
+            .into());
+        }
         if self.token.is_some() && self.count > 1 {
             let hint = "--token-secret-file or --token-private-key-file gives each bot its own";
             return Err(wrong_call(format!("a token admits one bot; {hint}")).into());

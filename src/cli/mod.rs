@@ -26,7 +26,6 @@ mod reproduce;
 mod script;
 mod server;
 mod signals;
-mod text_file;
 mod token;
 mod walk;
 mod web;

@@ -62,6 +62,9 @@ pub(super) fn print_figures(figures: &Figures) -> io::Result<()> {
     say(format_args!("  late inputs     {:.2} %", figures.late_percent))?;
     say(format_args!("  starved frames  {:.2} %", figures.starved_percent))?;
     say(format_args!("  corrections     {}", figures.corrections))?;
+    if let Some(percent) = figures.websocket_percent.0.filter(|&percent| percent > 0.0) {
+        say(format_args!("  over WebSocket  {percent:.0} % of the time"))?;
+    }
     say(format_args!("  mean speed      {:.1} m/s", figures.mean_speed))?;
     say(format_args!(
         "  other players   {:.1} drawn, each updated {:.0} times a second",

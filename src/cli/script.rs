@@ -23,7 +23,7 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<ScriptLine>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_BYTES, "larger than the limit of {} MiB", MAX_BYTES >> 20);
-    let text = foretick_level::decode_text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let text = foretick_shared_sim::text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
 
     let mut lines = Vec::new();
     let mut values = Deserializer::from_str(&text).into_iter::<Value>();

@@ -7,8 +7,8 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::flags::parse_seconds;
-use super::output::say;
-use super::{text_file, wrong_call};
+use super::output::{log_from, say};
+use super::wrong_call;
 use crate::{ConnectSettings, KeyError, Pass, TokenSigner};
 
 #[derive(Args)]
@@ -62,7 +62,8 @@ pub(super) fn read_key<T>(
     parse: fn(&str) -> Result<T, KeyError>,
 ) -> Result<T, String> {
     check_key_path(path)?;
-    parse(&text_file::read(path)?).map_err(|error| format!("{}: {error}", path.display()))
+    parse(&foretick_transport::read_text(path)?)
+        .map_err(|error| format!("{}: {error}", path.display()))
 }
 
 /// Refuses what looks like a key in the place of its file's name, which other errors would quote.
@@ -101,6 +102,7 @@ pub(super) struct Issue {
 
 impl Issue {
     pub fn run(self) -> anyhow::Result<()> {
+        log_from(tracing::Level::WARN);
         let signer = self.key.signer()?.ok_or_else(|| {
             wrong_call("give --token-secret-file or --token-private-key-file; `key` makes either")
         })?;

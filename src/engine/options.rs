@@ -9,6 +9,7 @@ use crate::{ConnectSettings, Link};
 #[allow(missing_docs, reason = "each is its namesake in `ConnectSettings` or `ClientSettings`")]
 pub struct Options {
     pub address: String,
+    pub websocket: String,
     pub room: String,
     pub name: String,
     pub token: String,
@@ -36,6 +37,7 @@ impl TryFrom<Options> for ConnectSettings {
             Link::named(&name).ok_or(format!("no link is called {name:?}: there are {known}"))
         };
         let mut settings = pasted(options.address).map(Self::to).unwrap_or_default();
+        settings.websocket = pasted(options.websocket);
         settings.room = given(options.room).unwrap_or(settings.room);
         settings.name = given(options.name).unwrap_or(settings.name);
         settings.token = pasted(options.token).map(Into::into);

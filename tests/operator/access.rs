@@ -100,6 +100,17 @@ fn a_key_is_never_overwritten_and_a_wrong_one_is_named_but_not_shown() {
 }
 
 #[test]
+fn a_short_secret_gets_a_warning_and_a_providers_flags_need_a_key() {
+    let folder =
+        folder(&[("short", "0123456789abcdef"), ("jwks", r#"{"keys": [{"kty": "RSA"}]}"#)]);
+    Running::start(server("--token-secret-file short").current_dir(&folder)).logs("under 32 bytes");
+    fails(server("--token-secret-file jwks").current_dir(&folder), 1, "public key");
+    fails(&mut server("--token-issuer us"), 2, "needs a key");
+    fails(&mut server("--websocket-proxy"), 2, "needs --websocket");
+    fails(&mut server("--websocket 127.0.0.1:0 --websocket-proxy"), 2, "--open");
+}
+
+#[test]
 fn off_loopback_a_host_without_tokens_must_be_told_that_it_is_open() {
     fails(&mut server("--listen 0.0.0.0:0 --seconds 0"), 2, "--open");
     succeeds(&mut server("--listen 0.0.0.0:0 --seconds 0 --open"));

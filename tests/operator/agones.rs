@@ -49,6 +49,18 @@ fn it_waits_for_the_sidecar_is_allocated_counts_its_players_and_shuts_down_after
 }
 
 #[test]
+fn it_is_not_ready_until_the_watch_shows_its_fingerprints() {
+    let sidecar = Sidecar::new();
+    sidecar.cluster().loses_annotations = true;
+    sidecar.start();
+    let _host = Running::start(server("").envs(sidecar.variable()));
+    wait_until("they are sent again", || sidecar.heard("PUT /metadata/annotation") > 2);
+    assert_eq!(sidecar.heard(READY), 0);
+    sidecar.cluster().loses_annotations = false;
+    sidecar.hears(READY);
+}
+
+#[test]
 fn a_visit_before_the_allocation_is_no_match_and_one_to_which_nobody_comes_is_given_up() {
     let (sidecar, host) = in_fleet("--agones-linger 0 --agones-wait 1");
     succeeds(&mut bots(&host, "--count 1 --seconds 0.1"));

@@ -20,6 +20,9 @@ pub struct Cluster {
     pub silent: Vec<&'static str>,
     pub watchers: Vec<TcpStream>,
     pub capacity: u32,
+    /// Whether annotations are accepted and then lost.
+    pub loses_annotations: bool,
+    annotations: Value,
     state: &'static str,
     allocations: u32,
     unanswered: Vec<TcpStream>,
@@ -33,8 +36,8 @@ impl Cluster {
 
     pub fn enter(&mut self, state: &'static str) {
         self.state = state;
-        let annotations =
-            json!({"agones.dev/last-allocated": format!("time {}", self.allocations)});
+        self.annotations["agones.dev/last-allocated"] = format!("time {}", self.allocations).into();
+        let annotations = &self.annotations;
         let counters = json!({"players": {"count": "0", "capacity": self.capacity.to_string()}});
         let status = json!({"state": state, "counters": counters});
         let resource = json!({"object_meta": {"annotations": annotations}, "status": status});
@@ -66,7 +69,14 @@ impl Cluster {
                 Some(body)
             }
             ("POST", "/health") if body == json!({}) => Some(body),
-            ("PUT", "/metadata/annotation") if body["value"].is_string() => Some(json!({})),
+            ("PUT", "/metadata/annotation") if body["value"].is_string() => {
+                if !self.loses_annotations {
+                    let key = format!("agones.dev/sdk-{}", body["key"].as_str().unwrap());
+                    self.annotations[key] = body["value"].clone();
+                    self.enter(self.state);
+                }
+                Some(json!({}))
+            }
             ("PATCH", "/v1beta1/counters/players") if count.is_some_and(|n| n <= self.capacity) => {
                 Some(
                     json!({"name": "players", "count": body["count"], "capacity": self.capacity.to_string()}),

@@ -31,3 +31,4 @@ mod sockets;
 mod techniques;
 mod toy;
 mod web_transport;
+mod websocket;

@@ -1,11 +1,12 @@
 //! A router between clients and a server, which can lose track of them without telling either end.
 
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
-use std::sync::{Arc, Mutex};
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Blocked {
     #[default]
     Nothing,
@@ -17,6 +18,7 @@ pub enum Blocked {
 struct Flows {
     /// For each client's address, the socket that stands for it at the server.
     known: BTreeMap<SocketAddr, (UdpSocket, Blocked)>,
+    streams: Vec<Arc<Mutex<Blocked>>>,
     new: Blocked,
 }
 
@@ -31,6 +33,24 @@ fn open() -> UdpSocket {
     socket
 }
 
+/// Copies one direction of a stream, which is held up from the level `at` on.
+fn pipe(from: &TcpStream, to: &TcpStream, blocked: Weak<Mutex<Blocked>>, at: Blocked) {
+    let [mut from, mut to] = [from, to].map(|stream| stream.try_clone().unwrap());
+    from.set_nonblocking(false).and(to.set_nodelay(true)).unwrap();
+    std::thread::spawn(move || {
+        let mut buffer = [0; 4096];
+        loop {
+            let count = from.read(&mut buffer).unwrap_or(0);
+            while blocked.upgrade().is_some_and(|blocked| *blocked.lock().unwrap() >= at) {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            if count == 0 || to.write_all(&buffer[..count]).is_err() {
+                return to.shutdown(Shutdown::Write).ok();
+            }
+        }
+    });
+}
+
 impl Middlebox {
     pub fn to(server: SocketAddr) -> Self {
         let (front, flows) = (open(), Arc::<Mutex<Flows>>::default());
@@ -39,7 +59,7 @@ impl Middlebox {
         std::thread::spawn(move || {
             while let Some(flows) = alive.upgrade() {
                 std::thread::sleep(Duration::from_millis(2));
-                let Flows { known, new } = &mut *flows.lock().unwrap();
+                let Flows { known, new, .. } = &mut *flows.lock().unwrap();
                 while let Ok((length, client)) = front.recv_from(&mut buffer) {
                     if let (back, Blocked::Nothing) =
                         known.entry(client).or_insert_with(|| (open(), *new))
@@ -59,6 +79,27 @@ impl Middlebox {
         Self { address, flows }
     }
 
+    /// The same for TCP, where what is blocked waits.
+    pub fn to_tcp(server: SocketAddr) -> Self {
+        let (front, flows) =
+            (TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap(), Arc::<Mutex<Flows>>::default());
+        let (address, alive) = (front.local_addr().unwrap(), Arc::downgrade(&flows));
+        front.set_nonblocking(true).unwrap();
+        std::thread::spawn(move || {
+            while let Some(flows) = alive.upgrade() {
+                std::thread::sleep(Duration::from_millis(2));
+                let Ok((client, _)) = front.accept() else { continue };
+                let Ok(back) = TcpStream::connect(server) else { continue };
+                let mut flows = flows.lock().unwrap();
+                let blocked = Arc::new(Mutex::new(flows.new));
+                pipe(&client, &back, Arc::downgrade(&blocked), Blocked::Upstream);
+                pipe(&back, &client, Arc::downgrade(&blocked), Blocked::Both);
+                flows.streams.push(blocked);
+            }
+        });
+        Self { address, flows }
+    }
+
     pub fn flows(&self) -> usize {
         self.flows.lock().unwrap().known.len()
     }
@@ -67,6 +108,7 @@ impl Middlebox {
     pub fn block(&self, known: Blocked, new: Blocked) {
         let mut flows = self.flows.lock().unwrap();
         flows.known.values_mut().for_each(|(_, blocked)| *blocked = known);
+        flows.streams.iter().for_each(|blocked| *blocked.lock().unwrap() = known);
         flows.new = new;
     }
 }

@@ -12,7 +12,7 @@ use quinn::{ReadError, RecvStream};
 
 use crate::toy::*;
 
-pub const SECRET: &str = "a secret for these tests alone";
+pub const SECRET: &str = "a secret for these tests, and no other use";
 
 pub fn serve_with(switches: Switches, change: impl FnOnce(&mut ServerSettings)) -> Server {
     let settings = with(ServerSettings::default(), |settings| {

@@ -2,7 +2,7 @@ import { Core, type ExportedGame } from "./core.js";
 import { Driver, type Status } from "./driver.js";
 import { Farewell, messageOf } from "./farewell.js";
 import { SharedValues } from "./shared.js";
-import { findRoute, type Route } from "./transport.js";
+import { findRoutes, type Route } from "./transport.js";
 import type {
   ConnectOptions, Entity, GameTypes, Link, Moment, Notice, Phase, Sparse, Stats, Techniques,
 } from "./types.js";
@@ -27,16 +27,16 @@ export class Client<G extends GameTypes> {
 
   /** @internal */
   static connect<G extends GameTypes>(game: ExportedGame, options: ConnectOptions): Promise<Client<G>> {
-    const { address, fingerprints = [], signal, onProgress, room = "main", name = "player", ...rest } = options;
+    const { address, fingerprints = [], websocket, signal, onProgress, room = "main", name = "player", ...rest } = options;
     return new Promise((resolve, reject) => {
-      const route = findRoute(address, fingerprints);
+      const routes = findRoutes(address, fingerprints, websocket);
       let core;
       try {
-        core = new Core(game.connect(JSON.stringify({ room, name, ...rest })));
+        core = new Core(game.connect(JSON.stringify({ room, name, routes: routes.map(({ length }) => length), ...rest })));
       } catch (error) {
         throw new Farewell("Setup", messageOf(error));
       }
-      const client: Client<G> = new Client(core, route, () => resolve(client), onProgress);
+      const client: Client<G> = new Client(core, routes.flat(), () => resolve(client), onProgress);
       const leave = () => client.leave();
       signal?.addEventListener("abort", leave);
       void client.ended.then(({ reason, message }) => {
@@ -48,12 +48,12 @@ export class Client<G extends GameTypes> {
     });
   }
 
-  private constructor(core: Core, route: Route, seated: () => void, onProgress?: (share: number) => void) {
+  private constructor(core: Core, routes: Route[], seated: () => void, onProgress?: (share: number) => void) {
     let end: (farewell: Farewell) => void;
     this.ended = new Promise((resolve) => (end = resolve));
     this.#core = core;
     this.shared = new SharedValues(core);
-    this.#driver = new Driver(core, route, (status) => {
+    this.#driver = new Driver(core, routes, (status) => {
       for (const notice of status.notices as Notice<G>[]) {
         if (notice.type === "mapChanged") this.#readWelcome();
         this.#notices.push(notice);

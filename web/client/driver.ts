@@ -1,12 +1,12 @@
 import { Alarm } from "./alarm.js";
 import type { Core } from "./core.js";
 import { Farewell, messageOf, type Reason } from "./farewell.js";
-import { type Route, Transport } from "./transport.js";
+import type { Route, Transport } from "./transport.js";
 import type { Phase } from "./types.js";
 
 /** What the core wants done with the connection of a number. */
 type Action = { id: number } & (
-  | { type: "dial" }
+  | { type: "dial"; route: number }
   | { type: "write"; bytes: number[] }
   | { type: "close"; keepSeat: boolean }
 );
@@ -28,15 +28,15 @@ export interface Status {
 /** Moves bytes between a core and its connections, and wakes the core when it asks. */
 export class Driver {
   readonly #core: Core;
-  readonly #route: Route;
+  readonly #routes: Route[];
   readonly #alarm = new Alarm(() => this.run());
   readonly #stopped = new AbortController();
   readonly #report: (status: Status) => void;
   readonly #transports = new Map<number, Transport>();
 
-  constructor(core: Core, route: Route, report: (status: Status) => void) {
+  constructor(core: Core, routes: Route[], report: (status: Status) => void) {
     this.#core = core;
-    this.#route = route;
+    this.#routes = routes;
     this.#report = report;
     const { signal } = this.#stopped;
     // A hidden page never hears of the keys going up.
@@ -84,12 +84,12 @@ export class Driver {
   #act(action: Action): void {
     const { id } = action;
     if (action.type === "dial") {
-      const transport = new Transport(this.#route, {
+      const transport = this.#routes[action.route]?.({
         opened: () => this.run(() => this.#core.call({ opened: id })),
         received: (reliable, bytes) => this.run(() => this.#core.receive(id, reliable, bytes)),
         closed: (why) => this.run(() => this.#core.call({ closed: [id, why] })),
       });
-      this.#transports.set(id, transport);
+      if (transport) this.#transports.set(id, transport);
     } else if (action.type === "write") {
       this.#transports.get(id)?.write(Uint8Array.from(action.bytes));
     } else {

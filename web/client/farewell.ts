@@ -16,7 +16,7 @@ export type Reason =
   | "SeatLost"
   | "Kicked"
   | "Refused"
-  /** The browser has no WebTransport. */
+  /** The browser has no WebTransport, and no WebSocket was given. */
   | "Unsupported"
   /** The game's module panicked. */
   | "Crashed";

@@ -1,16 +1,12 @@
-import { Farewell, messageOf } from "./farewell.js";
+import { Farewell } from "./farewell.js";
+import { WebSocketCarrier } from "./websocket.js";
+import { WebTransportCarrier } from "./webtransport.js";
 
-/** The codes with which a session closes: the seat is given up, or kept. */
-const LEAVING = 0;
-const COMING_BACK = 1;
-/** The most datagrams that wait to go out. Each repeats the inputs of those before it. */
-const MOST_QUEUED = 8;
-const NO_ANSWER = "no server answered with an accepted certificate. The browser says:";
-
-/** Where a server is, and how it is known. */
-export interface Route {
-  url: string;
-  options: WebTransportOptions;
+/** One connection to a server: a reliable stream and datagrams. */
+export interface Transport {
+  write(bytes: Uint8Array): void;
+  send(datagram: Uint8Array): void;
+  close(keepSeat: boolean): void;
 }
 
 export interface Listener {
@@ -19,15 +15,31 @@ export interface Listener {
   closed(why: string): void;
 }
 
-export function findRoute(address: string, fingerprints: readonly string[]): Route {
-  if (typeof WebTransport === "undefined") {
-    throw new Farewell(
-      "Unsupported",
-      isSecureContext
-        ? "this browser has no WebTransport"
-        : "WebTransport needs a page that is served over HTTPS or from localhost",
-    );
+/** One way to a server. */
+export type Route = (listener: Listener) => Transport;
+
+/** The routes over WebTransport, and those over a WebSocket. There is at least one. */
+export function findRoutes(address: string, fingerprints: readonly string[], websocket?: string): [Route[], Route[]] {
+  if (address.includes("://")) return [[], [overWebSocket(address)]];
+  const fallback = websocket ? [overWebSocket(websocket)] : [];
+  if (typeof WebTransport !== "undefined") return [overWebTransport(address, fingerprints), fallback];
+  if (websocket) return [[], fallback];
+  throw new Farewell(
+    "Unsupported",
+    isSecureContext
+      ? "this browser has no WebTransport"
+      : "WebTransport needs a page that is served over HTTPS or from localhost",
+  );
+}
+
+function overWebSocket(url: string): Route {
+  if (!/^wss?:\/\/[^\s/]/.test(url)) {
+    throw new Farewell("Setup", "expected a WebSocket's URL, such as wss://example.com:4000");
   }
+  return (listener) => new WebSocketCarrier(url, listener);
+}
+
+function overWebTransport(address: string, fingerprints: readonly string[]): Route[] {
   if (!/^[^\s/?#@]+:\d+$/.test(address) || !URL.canParse(`https://${address}/`)) {
     throw new Farewell("Setup", "the address must be a host and a port, such as 127.0.0.1:4000");
   }
@@ -36,65 +48,11 @@ export function findRoute(address: string, fingerprints: readonly string[]): Rou
     const value = Uint8Array.from(hex.match(/../g) ?? [], (byte) => parseInt(byte, 16));
     return { algorithm: "sha-256", value };
   });
-  const options = { congestionControl: "low-latency", requireUnreliable: true } as const;
-  return {
-    url: `https://${address}/`,
-    options: fingerprints.length > 0 ? { ...options, serverCertificateHashes } : options,
-  };
-}
-
-function ignore(): void {
-  // Whatever breaks a connection also ends the read of its stream, which reports it.
-}
-
-/** One WebTransport session: a reliable stream and datagrams. */
-export class Transport {
-  #transport: WebTransport | undefined;
-  #stream: WritableStreamDefaultWriter<Uint8Array> | undefined;
-  #datagrams: WritableStreamDefaultWriter<Uint8Array> | undefined;
-
-  constructor(route: Route, listener: Listener) {
-    this.#run(route, listener).then(
-      () => listener.closed("the server closed the connection"),
-      (error: unknown) => listener.closed(this.#stream ? messageOf(error) : `${NO_ANSWER} ${messageOf(error)}`),
-    );
-  }
-
-  async #run(route: Route, listener: Listener): Promise<void> {
-    const transport = (this.#transport = new WebTransport(route.url, route.options));
-    transport.closed.catch(ignore);
-    await transport.ready;
-    const stream = await transport.createBidirectionalStream();
-    // The standard has replaced `writable` with `createWritable`, and browsers have one or both.
-    const datagrams: WebTransportDatagramDuplexStream & { createWritable?: () => WritableStream } =
-      transport.datagrams;
-    datagrams.outgoingHighWaterMark = MOST_QUEUED;
-    datagrams.incomingHighWaterMark = 256;
-    this.#datagrams = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
-    this.#stream = stream.writable.getWriter();
-    listener.opened();
-
-    const read = async (source: ReadableStream, reliable: boolean) => {
-      const reader = (source as ReadableStream<Uint8Array>).getReader();
-      for (let next; !(next = await reader.read()).done; ) listener.received(reliable, next.value);
-    };
-    read(datagrams.readable, false).catch(ignore);
-    await read(stream.readable, true);
-  }
-
-  write(bytes: Uint8Array): void {
-    this.#stream?.write(bytes).catch(ignore);
-  }
-
-  send(datagram: Uint8Array): void {
-    if ((this.#datagrams?.desiredSize ?? 0) > 0) this.#datagrams?.write(datagram).catch(ignore);
-  }
-
-  close(keepSeat: boolean): void {
-    try {
-      this.#transport?.close({ closeCode: keepSeat ? COMING_BACK : LEAVING });
-    } catch {
-      // Some browsers throw if it has not connected yet.
-    }
-  }
+  const isPinned = fingerprints.length > 0;
+  const usual = { congestionControl: "low-latency", requireUnreliable: true } as const;
+  const options = isPinned ? { ...usual, serverCertificateHashes } : usual;
+  // Chromium tries `localhost` only as ::1. A pinned certificate needs no name, so both can be dialled.
+  const port = /^localhost(:\d+)$/i.exec(address)?.[1];
+  const addresses = port && isPinned ? [`127.0.0.1${port}`, `[::1]${port}`] : [address];
+  return addresses.map((one) => (listener) => new WebTransportCarrier(`https://${one}/`, options, listener));
 }

@@ -54,8 +54,10 @@ export interface Techniques {
 }
 
 export interface ConnectOptions {
-  /** The server's host and UDP port, such as `127.0.0.1:4000`. */
+  /** The server's host and UDP port, such as `127.0.0.1:4000`. A WebSocket's URL here is used without trying UDP. */
   address: string;
+  /** The URL of the server's WebSocket, to fall back on when there is no WebTransport or no answer over UDP. */
+  websocket?: string;
   /** The SHA-256, in hex, of each self-signed certificate to accept. Leave it out for one from a CA. */
   fingerprints?: readonly string[];
   /** The default is `main`. */
@@ -126,5 +128,7 @@ export interface Stats {
   bytesSent: number;
   /** Times that it got its seat back over a new connection. */
   resumes: number;
+  /** What it plays over now. WebTransport is QUIC. */
+  carrier: "quic" | "websocket";
   corrections: Record<Cause, number>;
 }

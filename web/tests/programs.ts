@@ -21,6 +21,7 @@ export interface Ready {
   page: string;
   address: string;
   fingerprint: string;
+  websocket?: string;
 }
 
 export class Program {
@@ -32,7 +33,7 @@ export class Program {
 
   constructor(command: string, ...more: string[]) {
     const [name = "", ...flags] = command.split(" ");
-    const child = (this.#child = spawn(path.join(BUILT, name), [...flags, ...more], { cwd: ROOT }));
+    const child = (this.#child = spawn(path.resolve(BUILT, name), [...flags, ...more], { cwd: ROOT }));
     createInterface(child.stdout).on("line", (line) => this.lines.push(line));
     child.stderr.on("data", (text: Buffer) => (this.errors += text.toString()));
     this.exited = once(child, "close").then(([code]) => code as number | null);
@@ -49,7 +50,7 @@ export class Program {
   }
 }
 
-type Run = (command: string, ...more: string[]) => Program;
+export type Run = (command: string, ...more: string[]) => Program;
 
 export const test = base.extend<{ run: Run; watchdog: undefined }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.

@@ -1,5 +1,6 @@
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket as Stream } from "node:net";
 
 type Way = "up" | "down";
 
@@ -44,5 +45,35 @@ export class Relay {
 
   close(): void {
     for (const socket of [this.#front, ...this.#backs.values()]) socket.close();
+  }
+}
+
+/** Carries TCP to a server on loopback, and can cut it off. */
+export class TcpRelay {
+  /** Whether new connections are refused. */
+  offline = false;
+  readonly #streams: Stream[] = [];
+  readonly #front = createServer({ noDelay: true });
+
+  /** Returns the address that stands for `server`. */
+  async open(server: string): Promise<string> {
+    this.#front.on("connection", (client) => {
+      const back = connect({ port: Number(server.split(":")[1]), host: "127.0.0.1", noDelay: true });
+      this.#streams.push(client, back);
+      for (const stream of [client, back]) stream.on("error", () => stream.destroy());
+      if (this.offline) this.cut();
+      else client.pipe(back).pipe(client);
+    });
+    await once(this.#front.listen(0, "127.0.0.1"), "listening");
+    return `127.0.0.1:${(this.#front.address() as AddressInfo).port}`;
+  }
+
+  cut(): void {
+    for (const stream of this.#streams.splice(0)) stream.destroy();
+  }
+
+  close(): void {
+    this.cut();
+    this.#front.close();
   }
 }

@@ -56,6 +56,8 @@ pub struct Figures {
     pub down_bytes_per_second: f64,
     /// Bytes of inputs a second, without QUIC's own.
     pub up_bytes_per_second: f64,
+    /// The time played over a WebSocket and not over QUIC, in percent.
+    pub websocket_percent: f64,
     sampled: Sampled,
 }
 
@@ -103,6 +105,7 @@ pub struct Measured {
     pub update_hz: Figure,
     pub down_bytes_per_second: Figure,
     pub up_bytes_per_second: Figure,
+    pub websocket_percent: Figure,
 }
 
 impl Figures {
@@ -120,6 +123,7 @@ impl Figures {
             update_hz: Figure::of(self.update_hz, sampled.seen_players),
             down_bytes_per_second: Figure::of(self.down_bytes_per_second, sampled.seconds),
             up_bytes_per_second: Figure::of(self.up_bytes_per_second, sampled.seconds),
+            websocket_percent: Figure::of(self.websocket_percent, sampled.seconds),
         }
     }
 }
@@ -155,6 +159,7 @@ impl ClientStats {
             update_hz: ratio(self.player_updates as f64, seen_players * self.seconds),
             down_bytes_per_second: ratio(self.bytes_received as f64, self.seconds),
             up_bytes_per_second: ratio(self.bytes_sent as f64, self.seconds),
+            websocket_percent: ratio(100.0 * self.websocket_seconds, self.seconds),
             sampled: Sampled {
                 round_trips: self.round_trips > 0,
                 ticks: self.ticks > 0,

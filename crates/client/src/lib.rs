@@ -1,13 +1,13 @@
-//! Foretick's predicting client, its QUIC driver and its bots.
+//! Foretick's predicting client, its native driver and its bots.
 
 mod bot_driver;
 mod connection;
 mod desync;
 mod figures;
+#[cfg(feature = "net")]
+mod net;
 mod notice;
 mod playback;
-#[cfg(feature = "quic")]
-mod quic;
 mod session;
 mod settings;
 mod stats;
@@ -16,10 +16,10 @@ pub use bot_driver::BotDriver;
 pub use connection::{Action, Connection, DialId, DialSettings};
 pub use desync::{Desync, DesyncError, Reproduction, differences};
 pub use figures::{Corrections, Figure, Figures, Measured, ratio};
+#[cfg(feature = "net")]
+pub use net::{Bots, Client, ConnectSettings, Connecting};
 pub use notice::{Cause, Correction, EffectId, Notice};
 pub use playback::Playback;
-#[cfg(feature = "quic")]
-pub use quic::{Bots, Client, ConnectSettings, Connecting};
 pub use session::{Buffers, Session};
 pub use settings::{ClientSettings, Techniques};
 pub use stats::ClientStats;

@@ -30,6 +30,8 @@ macro_rules! counts {
 counts! {
     /// The time played, in seconds.
     seconds: f64,
+    /// The part of that which was over a WebSocket.
+    websocket_seconds: f64,
     /// Ticks that the server is known to have run for the player.
     ticks: u64,
     /// Those that it ran with a stand-in input.

@@ -12,6 +12,7 @@ pub mod common;
 pub mod control;
 mod fixture;
 mod forge;
+pub mod host;
 pub mod inputs;
 pub mod level_file;
 pub mod level_transfer;
@@ -20,7 +21,9 @@ pub mod room;
 mod script;
 mod server_end;
 pub mod snapshots;
+pub mod token;
 pub mod values;
+pub mod websocket;
 
 /// A fuzz target.
 pub struct Target {
@@ -44,11 +47,14 @@ targets!(
     client,
     common,
     control,
+    host,
     inputs,
     level_file,
     level_transfer,
     replay,
     room,
     snapshots,
-    values
+    token,
+    values,
+    websocket
 );

@@ -1,4 +1,4 @@
-//! A real host, with the stream of its latest connection in the open.
+//! A real host, with the streams of its connections in the open.
 
 use std::cell::RefCell;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -9,17 +9,23 @@ use std::time::{Duration, UNIX_EPOCH};
 use foretick_arena::Arena;
 use foretick_proto::control::Farewell;
 use foretick_server::ServerSettings;
-use foretick_server::host::{Admission, Host, HostedRoom, Transport, Verdict};
+use foretick_server::host::{Admission, Bytes, Host, HostedRoom, Transport, Verdict};
 
 use crate::fixture::assert_plain;
 use crate::level_transfer::small_setup;
 
-/// The bytes on their way to the server, and from it.
-type Streams = Rc<RefCell<[Vec<u8>; 2]>>;
+/// The client's side of a connection.
+#[derive(Default)]
+pub struct Wire {
+    /// The bytes on their way to the server, and from it.
+    pub streams: [Vec<u8>; 2],
+    pub is_silent: bool,
+    /// Why the client has closed it.
+    pub end: Option<Farewell>,
+}
 
-/// A connection that is always within reach.
-struct Pipe {
-    streams: Streams,
+pub struct Pipe {
+    wire: Rc<RefCell<Wire>>,
     now: Duration,
     end: Option<Farewell>,
 }
@@ -30,20 +36,22 @@ impl Transport for Pipe {
     }
 
     fn receive(&mut self, now: Duration, _: impl FnMut(Duration, &[u8])) {
-        self.now = now;
+        let wire = self.wire.borrow();
+        self.now = if wire.is_silent { self.now } else { now };
+        self.end = self.end.take().or(wire.end.clone());
     }
 
     fn last_heard(&self) -> Duration {
         self.now
     }
 
-    fn read(&mut self, most: usize) -> Option<impl AsRef<[u8]> + use<>> {
-        let stream = &mut self.streams.borrow_mut()[0];
-        (!stream.is_empty()).then(|| stream.drain(..most.min(stream.len())).collect::<Vec<_>>())
+    fn read(&mut self, most: usize) -> Option<Bytes> {
+        let stream = &mut self.wire.borrow_mut().streams[0];
+        (!stream.is_empty()).then(|| stream.drain(..most.min(stream.len())).collect())
     }
 
     fn write(&mut self, bytes: &[u8]) -> usize {
-        self.streams.borrow_mut()[1].extend(bytes);
+        self.wire.borrow_mut().streams[1].extend(bytes);
         bytes.len()
     }
 
@@ -66,39 +74,51 @@ impl Transport for Pipe {
 }
 
 pub struct ServerEnd {
-    host: Arc<Host<Arena>>,
-    admission: Admission<Arena, Pipe>,
-    rooms: Vec<HostedRoom<Arena, Pipe>>,
-    streams: Streams,
+    pub host: Arc<Host<Arena>>,
+    pub admission: Admission<Arena, Pipe>,
+    pub rooms: Vec<HostedRoom<Arena, Pipe>>,
+    /// That of the latest connection.
+    pub wire: Rc<RefCell<Wire>>,
     now: Duration,
 }
 
 impl ServerEnd {
     /// One with a new connection. Every ticket that it gives is the same.
     pub fn new() -> Self {
-        let random = Box::new(|bytes: &mut [u8]| {
-            bytes.fill(7);
+        Self::with(ServerSettings::default(), || 7)
+    }
+
+    /// One whose tickets are filled with the bytes that `random` gives.
+    pub fn with(settings: ServerSettings, random: impl Fn() -> u8 + Send + Sync + 'static) -> Self {
+        let random = Box::new(move |bytes: &mut [u8]| {
+            bytes.fill(random());
             true
         });
-        let host = Host::new(&small_setup(), ServerSettings::default(), Default::default(), random);
+        let host = Host::new(&small_setup(), settings, Default::default(), random);
         let host = Arc::new(host.expect("the level is sound"));
-        let (admission, (rooms, streams, now)) = (Admission::new(host.clone()), Default::default());
-        let mut end = Self { host, admission, rooms, streams, now };
+        let (admission, (rooms, wire, now)) = (Admission::new(host.clone()), Default::default());
+        let mut end = Self { host, admission, rooms, wire, now };
         end.accept();
         end
     }
 
-    /// Takes another connection, in place of the last.
+    /// Takes another connection.
     pub fn accept(&mut self) {
-        self.streams = Streams::default();
-        let pipe = Pipe { streams: self.streams.clone(), now: self.now, end: None };
+        self.wire = Rc::default();
+        let pipe = Pipe { wire: self.wire.clone(), now: self.now, end: None };
         self.admission.accept(pipe, Verdict::Accept, self.now);
     }
 
-    /// Takes bytes and runs for a tick. Returns what it has written.
+    /// Takes bytes over the latest connection and runs for a tick. Returns what it has written there.
     pub fn hear(&mut self, bytes: &[u8]) -> Vec<u8> {
-        self.streams.borrow_mut()[0].extend(bytes);
-        self.now += Duration::from_millis(17);
+        self.wire.borrow_mut().streams[0].extend(bytes);
+        self.update(Duration::from_millis(17));
+        std::mem::take(&mut self.wire.borrow_mut().streams[1])
+    }
+
+    /// Updates each part once, after this long.
+    pub fn update(&mut self, span: Duration) {
+        self.now += span;
         self.admission.update(self.now, UNIX_EPOCH);
         while let Some(channel) = self.admission.next_room() {
             assert_plain(channel.name());
@@ -111,7 +131,6 @@ impl ServerEnd {
             world.players().filter_map(|player| world.name(player)).for_each(assert_plain);
         }
         self.rooms.retain(|room| !room.is_closed());
-        std::mem::take(&mut self.streams.borrow_mut()[1])
     }
 
     /// Whether any client has a seat.

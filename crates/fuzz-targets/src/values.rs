@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fixture::{Fixture, arena, assert_plain};
 
-const SECRET: &str = "a secret for fuzzing alone";
+const SECRET: &str = "a secret for fuzzing, and no other use";
 
 /// It has one of each thing that serde has.
 #[derive(Serialize, Deserialize)]

@@ -201,7 +201,7 @@ impl<G: Game> Client<G> {
                 connection.opened(*id, local);
             }
             while let Some(bytes) = socket.read(usize::MAX) {
-                connection.receive_stream(*id, bytes.as_ref(), local);
+                connection.receive_stream(*id, &bytes, local);
             }
             socket.end().into_iter().for_each(|why| connection.closed(*id, why.clone(), local));
         }

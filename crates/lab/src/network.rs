@@ -10,7 +10,7 @@ use std::time::Duration;
 use foretick_link::{DelayQueue, Link, Path};
 use foretick_proto::control::Farewell;
 use foretick_proto::snapshot::MAX_DATAGRAM;
-use foretick_server::host::Transport;
+use foretick_server::host::{Bytes, Transport};
 use foretick_shared_sim::Rng;
 
 use crate::clock::SharedClock;
@@ -160,7 +160,7 @@ impl Transport for Socket {
         self.heard
     }
 
-    fn read(&mut self, most: usize) -> Option<impl AsRef<[u8]> + use<>> {
+    fn read(&mut self, most: usize) -> Option<Bytes> {
         let flow = &mut self.flows.borrow_mut()[1 - self.side];
         let (segment, clock, network) =
             (flow.segments.front_mut()?, self.clock.borrow(), self.network.borrow());
@@ -173,7 +173,7 @@ impl Transport for Socket {
         flow.segments.pop_front_if(|segment| segment.bytes.is_empty());
         let back = Duration::from_secs_f64(network.directions[self.side].path.link.rtt_ms / 2000.0);
         flow.acks.push_back((clock.now + back, bytes.len()));
-        Some(bytes)
+        Some(bytes.into())
     }
 
     fn write(&mut self, bytes: &[u8]) -> usize {

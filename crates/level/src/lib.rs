@@ -18,7 +18,6 @@ mod obj;
 mod options;
 mod polygon;
 mod selection;
-mod text;
 
 use std::path::Path;
 
@@ -32,7 +31,6 @@ pub use options::{LoadOptions, UpAxis};
 #[doc(hidden)]
 pub use selection::Node;
 pub use selection::{Convention, Selection};
-pub use text::decode_text;
 
 /// Reads the triangles of a glTF, GLB or OBJ file, which is recognised by its content.
 ///
@@ -88,7 +86,7 @@ fn read(path: &Path, options: &LoadOptions, selection: &Selection) -> Result<Loa
     if bytes.starts_with(gltf::GLB_MAGIC) {
         gltf::read_binary(&bytes, path, &mut builder)?;
     } else {
-        let text = decode_text(&bytes);
+        let text = foretick_shared_sim::text::decode(&bytes);
         if text.trim_start().starts_with('{') {
             gltf::read_json(&text, None, path, &mut builder)?;
         } else {

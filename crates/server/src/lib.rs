@@ -1,15 +1,15 @@
-//! Foretick's authoritative room, the host that seats clients in rooms, and its QUIC driver.
+//! Foretick's authoritative room, the host that seats clients in rooms, and its driver for the network.
 
 mod hooks;
 pub mod host;
-mod quic;
+mod net;
 mod rate_limit;
 mod room;
 mod token;
 
 pub use hooks::{Applicant, Hooks, Poster};
 pub use host::{ServerError, ServerSettings, ServerStats};
-pub use quic::{Server, survive_file_size_limit};
+pub use net::{Server, survive_file_size_limit};
 pub use room::{Output, Room, RoomSettings, RoomStats, SettingsError, verify_replay};
 pub use token::{KeyError, Pass, TokenKey, TokenSigner};
 

@@ -1,11 +1,10 @@
 //! One certificate with its key: read from files, or made on the spot.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use rustls::Error::InvalidCertificate;
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, UnixTime};
@@ -13,14 +12,13 @@ use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 use rustls::{CertificateError, RootCertStore};
 
-use crate::Fingerprint;
 use crate::endpoint::provider;
+use crate::{Fingerprint, read_text};
 
 /// A browser accepts a pinned certificate only if it is valid for under 14 days in all.
 const VALID_FOR: Duration = Duration::from_secs(13 * 24 * 3600);
 /// A certificate is valid from this long before it is first served, for clients whose clock is behind.
 const BACKDATED: Duration = Duration::from_secs(24 * 3600);
-const MOST_PEM_BYTES: u64 = 4 << 20;
 
 /// Where a server's certificate and its private key are, in PEM. They may be the same file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,14 +54,19 @@ impl Certificate {
         make().map_err(|error| format!("cannot make a certificate: {error}"))
     }
 
-    /// The error names the file, and quotes nothing from it.
+    /// The error names the file, and quotes nothing from it. One that is not valid yet is refused
+    /// if it `replaces` another.
     pub fn read(
         CertificateFiles { chain, key }: &CertificateFiles,
         now: SystemTime,
+        replaces: bool,
     ) -> Result<Self, String> {
         let certificates = read_chain(chain)?;
-        check(&certificates[0], now).map_err(|fault| format!("{}: {fault}", chain.display()))?;
-        let secret = PrivateKeyDer::from_pem_slice(&read_pem(key)?)
+        let fault = |fault| format!("{}: {fault}", chain.display());
+        if !check(&certificates[0], now).map_err(fault)? && replaces {
+            return Err(fault("the certificate is not valid yet"));
+        }
+        let secret = PrivateKeyDer::from_pem_slice(read_text(key)?.as_bytes())
             .map_err(|_| format!("{} holds no unencrypted private key in PEM", key.display()))?;
         Self::new(certificates, secret).map_err(|error| {
             let (key, chain) = (key.display(), chain.display());
@@ -85,8 +88,10 @@ impl Certificate {
     }
 }
 
-/// Finds what no client that goes by authority would accept, whichever it trusts.
-fn check(certificate: &CertificateDer<'_>, now: SystemTime) -> Result<(), &'static str> {
+/// Finds what no client that goes by authority would accept, whichever it trusts. Returns whether
+/// the certificate's time has come.
+fn check(certificate: &CertificateDer<'_>, now: SystemTime) -> Result<bool, &'static str> {
+    use CertificateError::{Expired, ExpiredContext, NotValidYet, NotValidYetContext};
     let parsed = ParsedCertificate::try_from(certificate)
         .map_err(|_| "the certificate must be X.509 version 3, with a subjectAltName")?;
     let now =
@@ -94,32 +99,20 @@ fn check(certificate: &CertificateDer<'_>, now: SystemTime) -> Result<(), &'stat
     // With no authorities this always fails, but it looks at the dates first.
     match verify_server_cert_signed_by_trust_anchor(&parsed, &RootCertStore::empty(), &[], now, &[])
     {
-        Err(rustls::Error::InvalidCertificate(
-            CertificateError::Expired | CertificateError::ExpiredContext { .. },
-        )) => Err("the certificate has expired"),
-        _ => Ok(()),
+        Err(InvalidCertificate(Expired | ExpiredContext { .. })) => {
+            Err("the certificate has expired")
+        }
+        Err(InvalidCertificate(NotValidYet | NotValidYetContext { .. })) => Ok(false),
+        _ => Ok(true),
     }
 }
 
 /// The certificates in a PEM file, of which there is at least one.
 pub(crate) fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_pem(path)?).collect();
+    let chain: Result<Vec<_>, _> =
+        CertificateDer::pem_slice_iter(read_text(path)?.as_bytes()).collect();
     chain
         .ok()
         .filter(|chain| !chain.is_empty())
         .ok_or_else(|| format!("{} holds no certificate in PEM", path.display()))
-}
-
-/// PEM is ASCII, so leaving out every other byte undoes a byte order mark and UTF-16 alike.
-fn read_pem(path: &Path) -> Result<Vec<u8>, String> {
-    // Any other error would quote it.
-    if path.to_string_lossy().contains("-----BEGIN") {
-        return Err("expected the name of a PEM file, and got its contents".into());
-    }
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MOST_PEM_BYTES).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    bytes.retain(|byte| (1..128).contains(byte));
-    Ok(bytes)
 }

@@ -15,8 +15,9 @@ use socket2::SockRef;
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 
-/// Windows' error for a datagram that is larger than the buffer. Other systems cut it short.
-const TOO_LARGE: i32 = 10_040;
+/// Windows' errors that concern one datagram and not the socket: WSAEMSGSIZE for one that is larger than the
+/// buffer, and WSAENETRESET and WSAECONNRESET for an earlier one that did not get there.
+const ABOUT_ONE: [i32; 3] = [10_040, 10_052, 10_054];
 
 #[derive(Debug)]
 pub struct ClientSocket(UdpSocket);
@@ -53,7 +54,9 @@ impl AsyncUdpSocket for ClientSocket {
                 meta[0] = RecvMeta { addr, len, stride: len, ..RecvMeta::default() };
                 Ok(1)
             }
-            Err(error) if error.raw_os_error() == Some(TOO_LARGE) => Ok(0),
+            Err(error) if error.raw_os_error().is_some_and(|code| ABOUT_ONE.contains(&code)) => {
+                Ok(0)
+            }
             Err(error) => Err(error),
         })
     }

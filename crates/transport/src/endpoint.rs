@@ -2,7 +2,7 @@
 //! for most of a second.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -73,12 +73,29 @@ pub fn server_socket(address: SocketAddr) -> io::Result<UdpSocket> {
             break;
         }
     }
+    bind(&socket, address)?;
+    Ok(socket.into())
+}
+
+/// A TCP socket that listens at `address`, and does not block.
+///
+/// # Errors
+/// If the address cannot be bound.
+pub fn server_listener(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    // A restart need not wait for the old connections. On Windows it never does, and this would share the port.
+    socket.set_reuse_address(cfg!(unix))?;
+    bind(&socket, address)?;
+    socket.listen(1024).and(socket.set_nonblocking(true))?;
+    Ok(socket.into())
+}
+
+fn bind(socket: &Socket, address: SocketAddr) -> io::Result<()> {
     // `[::]` takes IPv4 too, as it does on Linux unasked.
     if address.is_ipv6() {
         socket.set_only_v6(false).ok();
     }
-    socket.bind(&address.into())?;
-    Ok(socket.into())
+    socket.bind(&address.into())
 }
 
 /// A server for native clients and browsers.
@@ -144,15 +161,14 @@ pub fn client_config(trust: &Trust) -> Result<quinn::ClientConfig, String> {
 /// ignores that, and would wait out its whole timeout.
 pub async fn refused(server: SocketAddr) {
     let watch = async {
-        let socket = tokio::net::UdpSocket::bind(local_for(server)).await.ok()?;
-        socket.connect(server).await.ok()?;
+        let socket = UdpSocket::bind(local_for(server)).ok()?;
+        socket.connect(server).and(socket.set_nonblocking(true)).ok()?;
         for _ in 0..10 {
-            socket.send(&[0]).await.ok()?;
+            socket.send(&[0]).ok()?;
             tokio::time::sleep(Duration::from_millis(200)).await;
-            socket
-                .take_error()
-                .ok()?
-                .filter(|error| error.kind() == io::ErrorKind::ConnectionRefused)?;
+            // Windows calls it a reset.
+            let refusals = [io::ErrorKind::ConnectionRefused, io::ErrorKind::ConnectionReset];
+            socket.recv(&mut [0]).err().filter(|error| refusals.contains(&error.kind()))?;
         }
         Some(())
     };

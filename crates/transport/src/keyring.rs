@@ -40,7 +40,7 @@ impl Keyring {
     /// If the files do not hold a certificate and its key.
     pub fn new(files: Option<&CertificateFiles>, now: SystemTime) -> Result<Self, String> {
         let (first, successor) = match files {
-            Some(files) => (Certificate::read(files, now)?, Successor::Files(files.clone())),
+            Some(files) => (Certificate::read(files, now, false)?, Successor::Files(files.clone())),
             None => (Certificate::self_signed(now)?, Successor::due_at(now + TURN)?),
         };
         Ok(Self(RwLock::new(Keys { served: [first].into(), successor })))
@@ -71,7 +71,7 @@ impl Keyring {
             Successor::SelfSigned(..) => {
                 (Certificate::self_signed(now)?, Successor::due_at(now + TURN)?)
             }
-            Successor::Files(ref files) => (Certificate::read(files, now)?, successor),
+            Successor::Files(ref files) => (Certificate::read(files, now, true)?, successor),
         };
         let (mut keys, fingerprint) =
             (self.0.write().unwrap_or_else(PoisonError::into_inner), next.fingerprint);
@@ -105,7 +105,10 @@ impl Successor {
 
 impl ResolvesServerCert for Keyring {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(self.choose(hello.server_name()).key)
+        // A WebSocket's name is for any proxy in between, so its pin comes as its second protocol.
+        let pin =
+            hello.alpn().and_then(|mut all| all.nth(1)).and_then(|pin| str::from_utf8(pin).ok());
+        Some(self.choose(pin.or(hello.server_name())).key)
     }
 }
 
@@ -147,5 +150,24 @@ mod tests {
         assert_eq!(renewals, 7);
         assert_ne!(keyring.fingerprints()[0], first);
         assert_eq!(keyring.choose(Some(&first.server_name())).fingerprint, first);
+    }
+
+    #[test]
+    fn a_renewal_that_is_not_valid_yet_waits_for_its_time() {
+        let (start, folder) = (SystemTime::UNIX_EPOCH + 20_000 * DAY, tempfile::tempdir().unwrap());
+        let path = folder.path().join("both.pem");
+        let issue = |from: SystemTime| {
+            let mut params = rcgen::CertificateParams::new(["localhost".to_owned()]).unwrap();
+            (params.not_before, params.not_after) = (from.into(), (from + 90 * DAY).into());
+            let key = rcgen::KeyPair::generate().unwrap();
+            let text = params.self_signed(&key).unwrap().pem() + &key.serialize_pem();
+            std::fs::write(&path, text).unwrap();
+        };
+        issue(start - DAY);
+        let keyring = Keyring::new(Some(&CertificateFiles::new(&path, &path)), start).unwrap();
+        issue(start + DAY);
+        assert!(keyring.renew(start).unwrap_err().contains("not valid yet"));
+        assert!(is_valid(&keyring.choose(None), start));
+        assert!(keyring.renew(start + 2 * DAY).unwrap().is_some());
     }
 }

@@ -1,4 +1,4 @@
-//! The QUIC set-up that Foretick's server and clients share.
+//! The QUIC and WebSocket set-up that Foretick's server and clients share.
 
 mod certificate;
 mod client_socket;
@@ -8,18 +8,22 @@ mod exit;
 mod fingerprint;
 mod keyring;
 mod relay;
+mod text_file;
 mod trust;
+pub mod websocket;
 mod window;
 
 pub use certificate::CertificateFiles;
 pub use close::{close, explain};
 pub use endpoint::{
-    WEB_ALPN, client_config, client_endpoint, refused, server_config, server_socket,
+    WEB_ALPN, client_config, client_endpoint, refused, server_config, server_listener,
+    server_socket,
 };
 pub use exit::join_at_exit;
 pub use fingerprint::{Fingerprint, FingerprintError};
 pub use keyring::Keyring;
 pub use relay::Relay;
+pub use text_file::read_text;
 pub use trust::Trust;
 
 /// Where a server listens, and a client looks for it, unless told otherwise.

@@ -17,6 +17,15 @@ const MOST_IN_FLIGHT: usize = 8192;
 /// tokio's timers fire at the next whole millisecond, so half of one late on average.
 const TIMER_LAG: Duration = Duration::from_micros(500);
 
+// On Windows they fire only every 15.6 ms, unless the process asks for better. `thread::sleep`, which
+// paces rooms and bots, has a timer of high resolution.
+#[cfg(windows)]
+#[allow(unsafe_code, reason = "this is the declaration in timeapi.h")]
+#[link(name = "winmm")]
+unsafe extern "system" {
+    safe fn timeBeginPeriod(milliseconds: u32) -> u32;
+}
+
 /// A loopback address that stands for a server behind a damaged link.
 pub struct Relay {
     front: UdpSocket,
@@ -34,6 +43,8 @@ impl Relay {
     /// # Errors
     /// If they cannot be opened.
     pub async fn open(server: SocketAddr, link: Arc<Mutex<Link>>, seed: u64) -> io::Result<Self> {
+        #[cfg(windows)]
+        timeBeginPeriod(1);
         let (front, back) = (
             UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).await?,
             UdpSocket::bind(local_for(server)).await?,

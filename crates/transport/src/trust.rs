@@ -37,20 +37,34 @@ impl Trust {
     }
 
     pub(crate) fn verifier(&self) -> Result<Arc<dyn ServerCertVerifier>, String> {
-        let algorithms = provider().signature_verification_algorithms;
-        let (authorities, source) = match self {
-            Self::Anyone => return Ok(Arc::new(Pinned { fingerprint: None, algorithms })),
-            Self::Pinned(pin) => {
-                return Ok(Arc::new(Pinned { fingerprint: Some(*pin), algorithms }));
+        match self {
+            Self::Anyone => Ok(Pinned::new(None, None)),
+            Self::Pinned(pin) => Ok(Pinned::new(Some(*pin), None)),
+            Self::Authority(path) => {
+                let mut roots = RootCertStore::empty();
+                roots.add_parsable_certificates(read_chain(path)?);
+                let builder =
+                    WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into());
+                let empty = |_| format!("{} has no authority to check with", path.display());
+                Ok(builder.build().map_err(empty)?)
             }
-            Self::Authority(path) => (read_chain(path)?, path.display().to_string()),
-            Self::System => (rustls_native_certs::load_native_certs().certs, "the system".into()),
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(authorities);
-        match WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into()).build() {
-            Ok(verifier) => Ok(verifier),
-            Err(_) => Err(format!("{source} has no authority to check a certificate with")),
+            Self::System => {
+                let system = rustls_platform_verifier::Verifier::new(provider().into());
+                let empty = |error| format!("the system has no authority to check with: {error}");
+                Ok(Arc::new(system.map_err(empty)?))
+            }
+        }
+    }
+
+    /// One that also accepts the certificate with this fingerprint.
+    pub(crate) fn verifier_or(
+        &self,
+        pin: Option<Fingerprint>,
+    ) -> Result<Arc<dyn ServerCertVerifier>, String> {
+        match (pin, self.verifier()) {
+            (Some(_), Ok(authorities)) => Ok(Pinned::new(pin, Some(authorities))),
+            (Some(_), Err(_)) if matches!(self, Self::System) => Ok(Pinned::new(pin, None)),
+            (_, verifier) => verifier,
         }
     }
 }
@@ -60,21 +74,36 @@ impl Trust {
 #[derive(Debug)]
 struct Pinned {
     fingerprint: Option<Fingerprint>,
+    /// What judges any other certificate.
+    otherwise: Option<Arc<dyn ServerCertVerifier>>,
     algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl Pinned {
+    fn new(
+        fingerprint: Option<Fingerprint>,
+        otherwise: Option<Arc<dyn ServerCertVerifier>>,
+    ) -> Arc<Self> {
+        let algorithms = provider().signature_verification_algorithms;
+        Arc::new(Self { fingerprint, otherwise, algorithms })
+    }
 }
 
 impl ServerCertVerifier for Pinned {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.fingerprint.is_none_or(|wanted| wanted == Fingerprint::of(certificate)) {
-            true => Ok(ServerCertVerified::assertion()),
-            false => Err(rustls::CertificateError::ApplicationVerificationFailure.into()),
+        match &self.otherwise {
+            _ if self.fingerprint.is_none_or(|wanted| wanted == Fingerprint::of(certificate)) => {
+                Ok(ServerCertVerified::assertion())
+            }
+            Some(other) => other.verify_server_cert(certificate, chain, name, ocsp, now),
+            None => Err(rustls::CertificateError::ApplicationVerificationFailure.into()),
         }
     }
 

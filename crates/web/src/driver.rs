@@ -12,8 +12,9 @@ use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::{Game, Rng};
 
 /// Chromium delays a dial for each that has failed or is pending, and Firefox never ends a dead one.
-const DIALS: DialSettings = DialSettings {
+pub const DIALS: DialSettings = DialSettings {
     addresses: 1,
+    websockets: 0,
     longest_pause: Duration::from_secs(8),
     timeout: Duration::from_secs(5),
 };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foretick_client::{
-    Action, Cause, ClientSettings, Correction, DialId, Notice, Session, Techniques,
+    Action, Cause, ClientSettings, Correction, DialId, DialSettings, Notice, Session, Techniques,
 };
 use foretick_link::Link;
 use foretick_proto::control::{Hello, Reason, Token};
@@ -11,7 +11,7 @@ use foretick_shared_sim::{Game, Owner, Scene};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::driver::Driver;
+use crate::driver::{DIALS, Driver};
 use crate::fields::Fields;
 use crate::module::{Channel, Core, parse, reply};
 use crate::{Extension, View, values};
@@ -19,6 +19,8 @@ use crate::{Extension, View, values};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Options {
+    /// How many URLs the page has for WebTransport, and for a WebSocket.
+    routes: (usize, usize),
     room: String,
     name: String,
     #[serde(default)]
@@ -101,6 +103,8 @@ impl<G: Game, E: Extension<G>> Live<G, E> {
         let token = options.token.map(Token::from);
         let hello = Hello::of::<G>(&options.room, &options.name, options.spectator, token.as_ref());
         let mut driver = Driver::new(hello, settings, options.seed);
+        let (addresses, websockets) = options.routes;
+        driver.connection.set_dials(DialSettings { addresses, websockets, ..DIALS });
         driver.set_link(options.link.link()?);
         let (input, state) = (Fields::new(), Fields::new());
         Ok(Self { driver, extension: E::default(), input, state, scene: Scene::default() })
@@ -257,7 +261,7 @@ impl<G: Game, E: Extension<G>> Core for Live<G, E> {
 
 fn action(action: Action) -> Option<Value> {
     Some(match action {
-        Action::Dial(DialId(id), _) => json!({"type": "dial", "id": id}),
+        Action::Dial(DialId(id), route) => json!({"type": "dial", "id": id, "route": route}),
         Action::Write(DialId(id), bytes) => json!({"type": "write", "id": id, "bytes": bytes}),
         Action::Close(DialId(id), why) => {
             json!({"type": "close", "id": id, "keepSeat": why.reason() == Reason::Unreachable})
@@ -286,6 +290,7 @@ fn stats<G: Game>(session: &Session<G>) -> Value {
         "packetsSent": stats.packets_sent,
         "bytesSent": stats.bytes_sent,
         "resumes": stats.resumes,
+        "carrier": if session.uses_websocket() { "websocket" } else { "quic" },
         "corrections": {
             "lateInput": stats.late_input_corrections,
             "outside": stats.outside_corrections + stats.wrong_guesses,

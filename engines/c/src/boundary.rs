@@ -76,7 +76,7 @@ pub struct RawOptions {
     starved_percent: f64,
     input_delay: u32,
     smoothing_ms: u32,
-    texts: [*const c_char; 8],
+    texts: [*const c_char; 9],
     spectator: u8,
 }
 
@@ -110,6 +110,7 @@ pub unsafe fn join(
             authority: text(5, "authority")?,
             cache: text(6, "cache")?,
             link: text(7, "link")?,
+            websocket: text(8, "websocket")?,
             spectator: raw.spectator != 0,
             input_delay: raw.input_delay,
             smoothing_ms: raw.smoothing_ms,
@@ -197,7 +198,7 @@ unsafe extern "C" fn foretick_setup(handle: u64, out: *mut *const c_char) -> i32
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn foretick_figures(handle: u64, out: *mut [f64; 12]) -> i32 {
+unsafe extern "C" fn foretick_figures(handle: u64, out: *mut [f64; 13]) -> i32 {
     let read = || {
         let figures = with(handle, |_, instance| Ok(instance.played.figures()))?;
         Ok(declarations::figures(&figures).map(|(_, figure)| figure))

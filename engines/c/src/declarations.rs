@@ -137,7 +137,7 @@ pub fn head(entity: &AnyEntity) -> [f64; 14] {
 }
 
 /// The fields of [`Declarations::figures`].
-pub fn figures(figures: &Figures) -> [(&'static str, f64); 12] {
+pub fn figures(figures: &Figures) -> [(&'static str, f64); 13] {
     let corrections = figures.corrections;
     [
         ("rtt_ms", figures.rtt_ms),
@@ -148,6 +148,7 @@ pub fn figures(figures: &Figures) -> [(&'static str, f64); 12] {
         ("update_hz", figures.update_hz),
         ("down_bytes_per_second", figures.down_bytes_per_second),
         ("up_bytes_per_second", figures.up_bytes_per_second),
+        ("websocket_percent", figures.websocket_percent),
         ("late_input_corrections", corrections.late_input as f64),
         ("outside_corrections", corrections.outside as f64),
         ("wrong_guesses", corrections.wrong_guess as f64),

@@ -44,6 +44,8 @@ struct ForetickMatch {
     #[init(val = "127.0.0.1:4000".into())]
     address: GString,
     #[export]
+    websocket: GString,
+    #[export]
     #[init(val = "main".into())]
     room: GString,
     #[export]
@@ -147,6 +149,7 @@ impl ForetickMatch {
             room: self.room.to_string(),
             name: self.player_name.to_string(),
             token: self.token.to_string(),
+            websocket: self.websocket.to_string(),
             fingerprint: self.fingerprint.to_string(),
             authority: real_path(&self.authority),
             cache: real_path(&self.cache),

@@ -8,7 +8,6 @@ use foretick_proto::text::plain;
 use toml::de::{DeTable, DeValue};
 
 use super::{Setting, repeats};
-use crate::cli::text_file;
 use crate::cli::{WrongCall, wrong_call};
 
 const BACKSLASHES: &str = "write a path with backslashes in single quotes";
@@ -18,7 +17,10 @@ pub(super) fn read<'a>(
     path: &Path,
     known: &dyn Fn(&str) -> Option<&'a Arg>,
 ) -> Result<Vec<Setting>, WrongCall> {
-    let text = text_file::read(path).map_err(wrong_call)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = foretick_transport::read_text(path)
+        .map_err(wrong_call)?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
     let place = |line: usize| format!("{}, line {}", path.display(), line + 1);
 

@@ -11,7 +11,7 @@ use clap::Args;
 use crate::cli::config::{blame, refuse};
 use crate::cli::flags::{RoomFlags, parse_host, parse_seconds};
 use crate::cli::token::{check_key_path, read_key};
-use crate::cli::wrong_call;
+use crate::cli::{WrongCall, wrong_call};
 use crate::{CertificateFiles, RoomSettings, ServerError, ServerSettings, TokenKey};
 
 const GRACE: RangeInclusive<Duration> = Duration::from_secs(3)..=Duration::from_secs(120);
@@ -39,10 +39,10 @@ struct AccessFlags {
     /// Admit only HS256 tokens that the secret in this file signed
     #[arg(long, value_name = "FILE")]
     token_secret_file: Option<PathBuf>,
-    /// Admit only EdDSA tokens that the Ed25519 public key in this PEM file verifies
+    /// Admit only tokens that a public key in this PEM or JWKS file verifies; read again when it changes
     #[arg(long, value_name = "FILE", conflicts_with = "token_secret_file")]
     token_public_key_file: Option<PathBuf>,
-    /// Admit anyone; without tokens, this is needed to listen off loopback
+    /// Admit anyone; without tokens, this is needed off loopback or behind a proxy
     #[arg(long, conflicts_with_all = ["token_secret_file", "token_public_key_file"])]
     open: bool,
     /// A certificate chain in PEM, read again when it changes [default: self-signed]
@@ -51,6 +51,52 @@ struct AccessFlags {
     /// The certificate's private key, in PEM
     #[arg(long, value_name = "FILE")]
     certificate_key: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Who gets in")]
+pub(super) struct ProviderFlags {
+    /// Admit only tokens with this `iss`; they then need no `room`
+    #[arg(id = "yielding:token-issuer", long = "token-issuer", value_name = "ISS")]
+    issuer: Option<String>,
+    /// Admit only tokens with this `aud`; they then need no `room` [default: foretick]
+    #[arg(id = "yielding:token-audience", long = "token-audience", value_name = "AUD")]
+    audience: Option<String>,
+}
+
+impl ProviderFlags {
+    pub fn apply(self, settings: &mut ServerSettings) -> Result<(), WrongCall> {
+        let (issuer, audience) = (TokenKey::issuer as fn(_, _) -> _, TokenKey::audience);
+        for (flag, value, set) in
+            [("token-issuer", self.issuer, issuer), ("token-audience", self.audience, audience)]
+        {
+            let Some(value) = value else { continue };
+            let missing = || refuse(flag, format!("--{flag} needs a key to check tokens with"));
+            settings.tokens = Some(set(settings.tokens.take().ok_or_else(missing)?, value));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Without UDP")]
+pub(super) struct WebSocketFlags {
+    /// Also listen for WebSockets at this TCP address, with TLS and the server's certificate
+    #[arg(id = "yielding:websocket", long = "websocket", value_name = "ADDR", value_parser = parse_listen)]
+    address: Option<SocketAddr>,
+    /// A proxy is in front of that address: use no TLS, and trust X-Forwarded-For
+    #[arg(id = "yielding:websocket-proxy", long = "websocket-proxy")]
+    proxy: bool,
+}
+
+impl WebSocketFlags {
+    pub fn apply(self, settings: &mut ServerSettings) -> Result<(), WrongCall> {
+        if self.proxy && self.address.is_none() {
+            return Err(refuse("websocket-proxy", "--websocket-proxy needs --websocket"));
+        }
+        (settings.websocket, settings.websocket_proxy) = (self.address, self.proxy);
+        Ok(())
+    }
 }
 
 #[derive(Args)]
@@ -87,14 +133,14 @@ impl HostFlags {
         (settings.max_rooms, settings.max_connections, settings.max_handshakes) =
             (limits.max_rooms, limits.max_connections, limits.max_handshakes);
 
-        let key = |flag, path: Option<PathBuf>, parse| {
-            let key = path.map(|path| read_key::<TokenKey>(&path, parse)).transpose();
-            key.map_err(|error| anyhow!(blame(flag, error)))
-        };
-        let secret = key("token-secret-file", access.token_secret_file, TokenKey::secret)?;
-        let public = access.token_public_key_file;
+        let secret = access.token_secret_file.map(|path| read_key(&path, TokenKey::secret));
+        let public = access.token_public_key_file.map(|path| {
+            check_key_path(&path)?;
+            TokenKey::public_file(path).map_err(|error| error.to_string())
+        });
+        let flag = if secret.is_some() { "token-secret-file" } else { "token-public-key-file" };
         settings.tokens =
-            secret.or(key("token-public-key-file", public, TokenKey::ed25519_public_pem)?);
+            secret.or(public).transpose().map_err(|error| anyhow!(blame(flag, error)))?;
         settings.open = access.open;
         settings.certificate = match (access.certificate, access.certificate_key) {
             (Some(chain), Some(key)) => {
@@ -113,8 +159,8 @@ impl HostFlags {
 pub(super) fn explain(error: ServerError) -> anyhow::Error {
     match error {
         ServerError::NotOpen { .. } => wrong_call(
-            "off loopback, anyone could join: give --token-public-key-file or --token-secret-file, \
-             or say --open",
+            "off loopback or behind a proxy, anyone could join: give --token-public-key-file or \
+             --token-secret-file, or say --open",
         )
         .into(),
         ServerError::Listen(..) => anyhow!(blame("listen", error)),

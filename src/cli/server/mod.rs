@@ -17,12 +17,13 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, MissedTickBehavior, sleep, timeout};
 
 use self::agones::{Agones, FleetFlags};
-use self::flags::{HostFlags, parse_listen};
+use self::flags::{HostFlags, ProviderFlags, WebSocketFlags, parse_listen};
 use super::config;
 use super::flags::{RoomFlags, parse_seconds};
 use super::logs::LogFlags;
 use super::output::{self, json_line, say};
 use super::signals::{Signal, Signals};
+use super::yielding::Yielding;
 use crate::{Game, Hooks, Server, ServerStats};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -45,6 +46,10 @@ pub(super) struct Serve<Flags: Args> {
     json: bool,
     #[command(flatten)]
     host: HostFlags,
+    #[command(flatten)]
+    provider: Yielding<ProviderFlags, Flags>,
+    #[command(flatten)]
+    websocket: Yielding<WebSocketFlags, Flags>,
     #[command(flatten, next_help_heading = "Game")]
     game: Flags,
     #[command(flatten)]
@@ -62,7 +67,9 @@ impl<Flags: Args> Serve<Flags> {
     ) -> anyhow::Result<()> {
         foretick_server::survive_file_size_limit();
         self.logs.start()?;
-        let (settings, agones) = (self.host.settings(&self.room)?, self.fleet.agones()?);
+        let (mut settings, agones) = (self.host.settings(&self.room)?, self.fleet.agones()?);
+        self.provider.0.map(|flags| flags.apply(&mut settings)).transpose()?;
+        self.websocket.0.map(|flags| flags.apply(&mut settings)).transpose()?;
         let (setup, hooks) = setup(self.game)?;
         let server = Server::start_with_hooks(&setup, settings, hooks).map_err(flags::explain)?;
         let server = Arc::new(server);
@@ -140,12 +147,15 @@ fn announce(server: &Server, metrics: Option<SocketAddr>, json: bool) -> io::Res
     if json {
         let mut line = certificates(server);
         line["address"] = json!(address);
-        if let Some(metrics) = metrics {
-            line["metrics"] = json!(metrics);
+        for (key, address) in [("metrics", metrics), ("websocket", server.websocket_address())] {
+            address.into_iter().for_each(|address| line[key] = json!(address));
         }
         return json_line("ready", line);
     }
     say(format_args!("Listening on {address}. The certificate's fingerprint is\n{fingerprint}"))?;
+    server
+        .websocket_address()
+        .map_or(Ok(()), |at| say(format_args!("WebSockets are taken at {at}")))?;
     metrics.map_or(Ok(()), |at| say(format_args!("Metrics are at http://{at}/metrics")))
 }
 

@@ -1,7 +1,7 @@
-//! How seats begin and end. Each scenario runs in the lab and over real QUIC, to the same outcome.
+//! How seats begin and end. Each scenario runs in the lab, over real QUIC and over a real WebSocket, to the same outcome.
 
 mod in_lab;
-mod over_quic;
+mod over_sockets;
 mod site;
 
 use foretick::*;
@@ -23,7 +23,12 @@ macro_rules! scenarios {
 
             #[test]
             fn over_quic() {
-                super::$name::<super::over_quic::OverQuic>();
+                super::$name::<super::over_sockets::OverSockets<false>>();
+            }
+
+            #[test]
+            fn over_websocket() {
+                super::$name::<super::over_sockets::OverSockets<true>>();
             }
         }
     )*};

@@ -14,9 +14,9 @@ function say(text: string): void {
 }
 
 async function play(pen: CanvasRenderingContext2D): Promise<void> {
-  const { address, fingerprints } = (await (await fetch("server.json")).json()) as ConnectOptions;
+  const { address, fingerprints, websocket } = (await (await fetch("server.json")).json()) as ConnectOptions;
   const game = await load<Cars>(core);
-  const client = await game.connect({ address, fingerprints });
+  const client = await game.connect({ address, fingerprints, websocket });
   Object.assign(window, { client });
   say("Arrow keys drive, and Space boosts.");
   client.onNotice = (notice) => {

@@ -9,6 +9,8 @@ use super::action::{Action, DialId};
 
 /// The head start that each address gets over the next.
 const STAGGER: Duration = Duration::from_millis(250);
+/// The head start that QUIC gets over a WebSocket, which also takes two round trips more to open.
+const FALLBACK: Duration = Duration::from_millis(600);
 /// The first pause after every address has been dialled. QUIC's own retries back off, so after an
 /// outage a new dial is quicker than an old one.
 const FIRST_PAUSE: Duration = Duration::from_millis(1500);
@@ -16,8 +18,10 @@ const FIRST_PAUSE: Duration = Duration::from_millis(1500);
 /// How a driver wants to dial.
 #[derive(Clone, Copy, Debug)]
 pub struct DialSettings {
-    /// How many addresses the server has. They are tried in order. The default is 1.
+    /// How many addresses the server has for QUIC. They are tried in order. The default is 1.
     pub addresses: usize,
+    /// How many it has for a WebSocket. They are numbered after those. The default is 0.
+    pub websockets: usize,
     /// The pause between rounds of dials doubles from 1.5 s up to this. By default it stays.
     pub longest_pause: Duration,
     /// How long each dial is given. The default is 20 s: on an awful link a handshake can take 10.
@@ -26,7 +30,12 @@ pub struct DialSettings {
 
 impl Default for DialSettings {
     fn default() -> Self {
-        Self { addresses: 1, longest_pause: FIRST_PAUSE, timeout: Duration::from_secs(20) }
+        Self {
+            addresses: 1,
+            websockets: 0,
+            longest_pause: FIRST_PAUSE,
+            timeout: Duration::from_secs(20),
+        }
     }
 }
 
@@ -39,15 +48,15 @@ pub struct Dial {
 
 pub struct Dialer {
     settings: DialSettings,
-    /// The address that last gave the client its seat. Each round starts with it.
+    /// The address that last gave the client its seat. Each round tries it first of its kind.
     pub preferred: usize,
     /// For each address, why it is not tried again.
     refusals: Vec<Option<Farewell>>,
     /// The oldest first.
     pending: VecDeque<Dial>,
     made: u32,
-    /// The addresses that this round has yet to dial, the next last.
-    round: Vec<usize>,
+    /// The addresses that this round has yet to dial, the next last, each with its time from the round's start.
+    round: Vec<(Duration, usize)>,
     due: Duration,
     pause: Duration,
 }
@@ -57,7 +66,7 @@ impl Dialer {
         Self {
             settings,
             preferred: 0,
-            refusals: vec![None; settings.addresses],
+            refusals: vec![None; settings.addresses + settings.websockets],
             pending: VecDeque::new(),
             made: 0,
             round: Vec::new(),
@@ -81,22 +90,37 @@ impl Dialer {
             return;
         }
         if self.round.is_empty() {
-            let count = self.refusals.len();
-            let order = (0..count).rev().map(|place| (self.preferred + place) % count);
-            self.round.extend(order.filter(|&address| self.refusals[address].is_none()));
+            self.plan_round();
         }
-        if let Some(address) = self.round.pop() {
+        let dialled = self.round.pop();
+        if let Some((_, address)) = dialled {
             let id = DialId(self.made);
             self.made = self.made.wrapping_add(1);
             self.pending.push_back(Dial { id, address, started: now });
             actions.push_back(Action::Dial(id, address));
         }
-        if self.round.is_empty() {
+        if let Some(((next, _), (this, _))) = self.round.last().zip(dialled) {
+            self.due = now + (*next - this);
+        } else {
             self.due = now + self.pause;
             self.pause = self.settings.longest_pause.min(2 * self.pause);
-        } else {
-            self.due = now + STAGGER;
         }
+    }
+
+    fn plan_round(&mut self) {
+        let (count, mut times) = (self.refusals.len(), [Duration::ZERO, FALLBACK]);
+        for address in (0..count).map(|place| (self.preferred + place) % count) {
+            if self.refusals[address].is_none() {
+                let time = &mut times[usize::from(self.is_websocket(address))];
+                self.round.push((*time, address));
+                *time += STAGGER;
+            }
+        }
+        self.round.sort_by(|earlier, later| later.cmp(earlier));
+    }
+
+    pub fn is_websocket(&self, address: usize) -> bool {
+        address >= self.settings.addresses
     }
 
     /// Gives up every dial, since no new connection is wanted.
@@ -123,9 +147,19 @@ impl Dialer {
     /// Dials an address no more. Once that holds for all of them, returns the most telling reason.
     pub fn refuse(&mut self, address: usize, why: Farewell) -> Option<Farewell> {
         self.refusals[address] = Some(why);
-        self.round.retain(|&other| other != address);
+        self.round.retain(|&(_, other)| other != address);
         let all: Option<Vec<_>> = self.refusals.iter().cloned().collect();
-        all?.into_iter().min_by_key(|why| why.reason() == Reason::Unreachable)
+        let telling = all?.into_iter().min_by_key(|why| why.reason() == Reason::Unreachable)?;
+        Some(self.with_websocket(telling))
+    }
+
+    /// Adds why the WebSocket failed, if it has.
+    pub fn with_websocket(&self, why: Farewell) -> Farewell {
+        let mut refusals = self.refusals[self.settings.addresses..].iter().flatten();
+        match refusals.next().filter(|&refusal| *refusal != why) {
+            Some(refusal) => why.reason().because(format!("{why}; and {refusal}")),
+            None => why,
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! A client's life from its first dial to its farewell, over as many transport connections as that
-//! takes. Native QUIC, the browser and the lab all run this.
+//! takes. The native client, the browser and the lab all run this.
 //!
 //! It reads no clock and owns no socket. Its driver tells it what has happened, calls
 //! [`Connection::update`] after that and at [`Connection::next_due`], and carries out each
@@ -203,7 +203,7 @@ impl<G: Game> Connection<G> {
             None if now >= self.join_deadline => "the server sends the level too slowly".into(),
             None => return None,
         };
-        Some(Reason::Unreachable.because(text))
+        Some(self.dialer.with_websocket(Reason::Unreachable.because(text)))
     }
 
     /// When to call [`Connection::update`], if nothing happens before.

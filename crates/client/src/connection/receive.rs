@@ -138,7 +138,8 @@ impl<G: Game> Connection<G> {
             self.new_map = None;
         }
         session.loading = self.new_map.map(|_| self.download.progress());
-        session.count_resumes(self.seat.as_ref().map_or(0, |seat| seat.resumes));
+        let resumes = self.seat.as_ref().map_or(0, |seat| seat.resumes);
+        session.note_connection(resumes, self.dialer.is_websocket(self.dialer.preferred));
         if self.farewell.is_some() {
             session.release_events();
         }

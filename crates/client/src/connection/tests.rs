@@ -103,6 +103,30 @@ fn addresses_are_raced_and_the_first_to_answer_wins() {
 }
 
 #[test]
+fn quic_has_a_head_start_over_the_websocket_in_every_round() {
+    let mut client = Fixture::new(DialSettings { websockets: 2, ..addresses(4) });
+    client.run(1.0);
+    assert_eq!(client.dials, [(0, 0), (250, 1), (500, 2), (600, 4), (750, 3), (850, 5)]);
+
+    let mut client = Fixture::seated(DialSettings { websockets: 1, ..addresses(1) });
+    client.run(2.9);
+    client.open(2);
+    client.hear(2, ToClient::Resumed(0));
+    client.run(5.5);
+    let order: Vec<_> = client.dials.iter().map(|dial| dial.1).collect();
+    assert_eq!((order, client.connection.dialer.preferred), (vec![0, 1, 0, 1], 1));
+}
+
+#[test]
+fn when_udp_is_silent_the_websockets_failure_is_told_too() {
+    let mut client = Fixture::new(DialSettings { websockets: 1, ..addresses(1) });
+    client.run(0.7);
+    client.fail(1, Reason::Certificate);
+    client.run(21.0);
+    assert!(client.connection.farewell().unwrap().to_string().ends_with("within 20 s; and no"));
+}
+
+#[test]
 fn a_join_fails_only_when_every_address_has_and_gives_the_most_telling_reason() {
     let mut client = Fixture::new(addresses(3));
     for (id, reason) in (0..).zip([Reason::Unreachable, Reason::Certificate, Reason::Unreachable]) {
@@ -114,8 +138,11 @@ fn a_join_fails_only_when_every_address_has_and_gives_the_most_telling_reason() 
 
 #[test]
 fn a_dial_and_a_join_have_deadlines_and_dials_back_off() {
-    let mut client =
-        Fixture::new(DialSettings { addresses: 1, longest_pause: 8 * SECOND, timeout: 4 * SECOND });
+    let mut client = Fixture::new(DialSettings {
+        longest_pause: 8 * SECOND,
+        timeout: 4 * SECOND,
+        ..addresses(1)
+    });
     client.run(19.9);
     assert_eq!(client.dials, [0, 1500, 4500, 10_500, 18_500].map(|at| (at, 0)));
     assert_eq!((&client.closed, client.reason()), (&vec![0, 1, 2, 3], None));
@@ -167,12 +194,12 @@ fn a_resume_repeats_what_the_server_lacks_and_closes_nothing_until_it_is_answere
 
 #[test]
 fn an_unanswered_resume_is_waited_for_only_while_the_link_stays_slow() {
-    for (dial_takes, current) in [(3.0, 1), (0.0, 4)] {
+    for (dial_takes, current) in [(3.0, 1), (0.0, 3)] {
         let mut client = Fixture::seated(addresses(1));
-        client.run(5.1);
+        client.run(5.0);
         client.open(1);
-        client.run(7.1 + dial_takes);
-        client.open(4);
+        client.run(7.0 + dial_takes);
+        client.open(3);
         assert_eq!(client.connection.current(), Some(DialId(current)), "{:?}", client.dials);
     }
 }

@@ -110,6 +110,7 @@ pub struct Session<G: Game> {
     /// How much of a new map has been fetched, while one loads, and whether one has since the last poll.
     pub(crate) loading: Option<f32>,
     map_changed: bool,
+    is_websocket: bool,
     packet: BitWriter,
     /// Whether the next update is from a driver that wakes for each tick, and not only on frames.
     punctual: bool,
@@ -156,6 +157,7 @@ impl<G: Game> Session<G> {
             sharing: Sharing::default(),
             loading: None,
             map_changed: false,
+            is_websocket: false,
             packet: BitWriter::default(),
             punctual: false,
             started: now,
@@ -218,6 +220,11 @@ impl<G: Game> Session<G> {
         self.drawn.is_some()
             && (self.made.is_some() || self.welcome.spectator)
             && (self.common.has_started || !G::PREDICT_EVERYONE || self.settings.light)
+    }
+
+    /// Whether it has fallen back on a WebSocket, since QUIC did not get through.
+    pub fn uses_websocket(&self) -> bool {
+        self.is_websocket
     }
 
     /// The newest tick that has an input.
@@ -299,7 +306,9 @@ impl<G: Game> Session<G> {
     #[doc(hidden)]
     pub fn update(&mut self, now: Duration, input: &G::Input) -> Option<&[u8]> {
         let seconds = now.as_secs_f64();
-        self.stats.seconds = now.saturating_sub(self.started).as_secs_f64();
+        let played = now.saturating_sub(self.started).as_secs_f64();
+        let elapsed = played - std::mem::replace(&mut self.stats.seconds, played);
+        self.stats.websocket_seconds += if self.is_websocket { elapsed } else { 0.0 };
         self.sampler.frame(&self.prediction.layout, PackedInput::pack(input), || self.drawn);
         self.reconcile(seconds);
         let due = self.clock.advance(seconds, std::mem::take(&mut self.punctual));

@@ -105,8 +105,8 @@ impl<G: Game> Session<G> {
         self.events.len() < MOST_EVENTS && self.sharing.has_room()
     }
 
-    pub(crate) fn count_resumes(&mut self, resumes: u64) {
-        self.stats.resumes = resumes;
+    pub(crate) fn note_connection(&mut self, resumes: u64, is_websocket: bool) {
+        (self.stats.resumes, self.is_websocket) = (resumes, is_websocket);
     }
 
     /// Takes one of the room's reliable messages.

@@ -45,7 +45,7 @@ impl Trace {
         if file.as_ref().len() > Self::MAX_BYTES {
             return Err(LabError("a trace may take at most 128 MiB".into()));
         }
-        let text = foretick_level::decode_text(file.as_ref());
+        let text = foretick_shared_sim::text::decode(file.as_ref());
         let recorded = |recording| Kind::Recording(Arc::new(recording));
         Ok(Self(if lines(&text).take(PREAMBLE).any(|line| ping::recognises(line.text)) {
             recorded(ping::parse(lines(&text))?)

@@ -35,7 +35,7 @@ pub(crate) fn read_binary(
 ) -> Result<(), Problem> {
     let Container { json, binary } = Container::parse(bytes)?;
     // Some exporters pad the chunk with zeros instead of spaces.
-    read_json(crate::decode_text(json).trim_end_matches('\0'), binary, path, builder)
+    read_json(foretick_shared_sim::text::decode(json).trim_end_matches('\0'), binary, path, builder)
 }
 
 pub(crate) fn read_json(

@@ -184,6 +184,10 @@ impl<G: Game, T: Transport> Client<G, T> {
         room.set_loaded(self.player, false);
     }
 
+    pub fn has_websocket(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.transport.is_websocket())
+    }
+
     /// Whether it has a download that is not over.
     pub fn is_fetching(&self) -> bool {
         self.loading.as_ref().is_some_and(MapTransfer::is_sending)

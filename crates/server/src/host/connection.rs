@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use bytes::Bytes;
 use foretick_proto::control::{Farewell, MAX_TO_SERVER};
 use foretick_proto::framing::Splitter;
 
@@ -28,7 +29,7 @@ pub trait Transport {
     fn last_heard(&self) -> Duration;
 
     /// Up to `most` of the stream's next bytes, if any have come.
-    fn read(&mut self, most: usize) -> Option<impl AsRef<[u8]> + use<Self>>;
+    fn read(&mut self, most: usize) -> Option<Bytes>;
 
     /// Writes what the stream has room for, and returns how many bytes that was.
     fn write(&mut self, bytes: &[u8]) -> usize;
@@ -47,6 +48,11 @@ pub trait Transport {
 
     /// Whether either end has closed it.
     fn is_closed(&self) -> bool;
+
+    /// Whether it is a WebSocket, for the metrics.
+    fn is_websocket(&self) -> bool {
+        false
+    }
 }
 
 pub struct Connection<T> {
@@ -85,7 +91,7 @@ impl<T: Transport> Connection<T> {
     pub fn read(&mut self) -> Option<Vec<u8>> {
         while self.broken.is_none() {
             let bytes = self.transport.read(self.splitter.wanted())?;
-            match self.splitter.take(&mut bytes.as_ref()) {
+            match self.splitter.take(&mut &bytes[..]) {
                 Ok(None) => {}
                 Ok(body) => return body,
                 Err(farewell) => self.broken = Some(farewell),

@@ -9,6 +9,7 @@ use foretick_shared_sim::game::Command;
 use foretick_shared_sim::{Game, PlayerId, World};
 
 use super::channel::RoomChannel;
+use super::client::Client;
 use super::connection::Transport;
 use super::requests::Requests;
 use super::room_metrics::RoomMetrics;
@@ -179,8 +180,11 @@ impl<G: Game, T: Transport> HostedRoom<G, T> {
     pub fn flush(&mut self, now: impl Fn() -> Duration) {
         self.seats.clients.iter_mut().for_each(|client| client.flush(now()));
         if std::mem::take(&mut self.ticked) {
-            let away = || self.seats.clients.iter().filter(|client| client.is_away).count();
-            self.metrics.ticked(&self.room, (self.updated, now()), away);
+            let count =
+                |is: fn(&&Client<G, T>) -> bool| self.seats.clients.iter().filter(is).count();
+            let clients =
+                || [count(|client| client.is_away), count(|client| client.has_websocket())];
+            self.metrics.ticked(&self.room, (self.updated, now()), clients);
         }
     }
 }

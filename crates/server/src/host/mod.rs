@@ -1,4 +1,4 @@
-//! A server with no clock and no socket: the QUIC server and the lab both run this.
+//! A server with no clock and no socket: the real server and the lab both run this.
 //!
 //! It is in two parts, so that each room can have a thread. [`Admission`] has every connection
 //! without a seat. A [`HostedRoom`] has one room and its clients. They hand connections to each other
@@ -26,10 +26,13 @@ mod settings;
 mod shared;
 mod status;
 
+pub use bytes::Bytes;
+
 pub use self::admission::Admission;
 pub use self::channel::RoomChannel;
 pub use self::connection::Transport;
 pub use self::gate::Verdict;
+pub(crate) use self::gate::{Gate, Origin};
 pub use self::hosted_room::{HostedRoom, Record};
 pub use self::maps::Map;
 pub use self::metrics::ServerStats;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use foretick_shared_sim::Game;
 
+use super::metrics::Metrics;
 use super::status::Status;
 use crate::{Room, RoomStats, lock};
 
@@ -18,8 +19,8 @@ pub struct RoomMetrics {
     status: Arc<Status>,
     /// What the server's totals already include: the counts, and the players and spectators.
     reported: (RoomStats, [usize; 2]),
-    /// When the links were last sampled, and how many clients were out of reach.
-    sampled: (Duration, usize),
+    /// When the links were last sampled, and how many clients were out of reach and on WebSockets.
+    sampled: (Duration, [usize; 2]),
     /// When the load was last judged, and the counts then.
     warned: Option<(Duration, RoomStats)>,
     told_of_nan: bool,
@@ -34,12 +35,12 @@ impl RoomMetrics {
         Self { status, reported, sampled, warned: None, told_of_nan: false }
     }
 
-    /// Counts a tick that ran from `began` to `now`. `away` counts the clients that are out of reach.
+    /// Counts a tick that ran from `began` to `now`. `clients` counts those out of reach, and those on WebSockets.
     pub fn ticked<G: Game>(
         &mut self,
         room: &Room<G>,
         (began, now): (Duration, Duration),
-        away: impl FnOnce() -> usize,
+        clients: impl FnOnce() -> [usize; 2],
     ) {
         self.warn_of_overload(now, room.stats());
         let (counts, metrics) = (room.stats(), &self.status.metrics);
@@ -52,9 +53,7 @@ impl RoomMetrics {
         metrics.tick_seconds.observe((now - began).as_secs_f64());
         if now >= self.sampled.0 + SAMPLE_GAP {
             room.links().for_each(|(rtt, loss)| metrics.sample_link(rtt, loss));
-            let away = away();
-            metrics.away.add(away as i64 - self.sampled.1 as i64);
-            self.sampled = (now, away);
+            self.sampled = (now, replace_clients(metrics, self.sampled.1, clients()));
         }
         let mut stats = lock(&metrics.stats);
         stats.totals.add_difference(counts, before);
@@ -80,9 +79,16 @@ impl RoomMetrics {
     }
 }
 
+/// Replaces a room's part in the gauges of clients, and returns the new one.
+fn replace_clients(metrics: &Metrics, old: [usize; 2], new: [usize; 2]) -> [usize; 2] {
+    metrics.away.add(new[0] as i64 - old[0] as i64);
+    metrics.websockets.add(new[1] as i64 - old[1] as i64);
+    new
+}
+
 impl Drop for RoomMetrics {
     fn drop(&mut self) {
-        self.status.metrics.away.sub(self.sampled.1 as i64);
+        replace_clients(&self.status.metrics, self.sampled.1, [0; 2]);
         let mut stats = lock(&self.status.metrics.stats);
         stats.rooms -= 1;
         stats.players -= self.reported.1[0];

@@ -19,9 +19,15 @@ const LEAST_GRACE: Duration = Duration::from_secs(3);
 pub struct ServerSettings {
     /// The UDP address to listen at. Port 0 takes a free one. The default is 127.0.0.1:4000.
     pub listen: SocketAddr,
+    /// The TCP address at which to listen for WebSockets, from clients that UDP does not reach. They have
+    /// TLS with the server's certificate. The default is none.
+    pub websocket: Option<SocketAddr>,
+    /// Whether a proxy is in front of that address. It then has no TLS, and takes each client's address from
+    /// `X-Forwarded-For`, so let nothing else reach it. The default is false.
+    pub websocket_proxy: bool,
     /// What join tokens are checked with. The default is none, which lets anyone in.
     pub tokens: Option<TokenKey>,
-    /// Whether it may listen off loopback without tokens. The default is false.
+    /// Whether it may listen off loopback or behind a proxy without tokens. The default is false.
     pub open: bool,
     /// Its certificate, which is read again when the files change. The default is a self-signed one.
     pub certificate: Option<CertificateFiles>,
@@ -43,6 +49,8 @@ impl Default for ServerSettings {
     fn default() -> Self {
         Self {
             listen: DEFAULT_ADDRESS,
+            websocket: None,
+            websocket_proxy: false,
             tokens: None,
             open: false,
             certificate: None,
@@ -73,9 +81,13 @@ impl ServerSettings {
         if let Some((what, _)) = limits.into_iter().find(|(_, most)| *most == 0) {
             return Err(ServerError::Settings(format!("the limit on {what} must be at least 1")));
         }
-        match self.tokens.is_some() || self.open || self.listen.ip().to_canonical().is_loopback() {
-            true => Ok(()),
-            false => Err(ServerError::NotOpen(self.listen)),
+        let is_public = |address: &SocketAddr| !address.ip().to_canonical().is_loopback();
+        let websocket = self.websocket.filter(|address| self.websocket_proxy || is_public(address));
+        match Some(self.listen).filter(is_public).or(websocket) {
+            Some(address) if self.tokens.is_none() && !self.open => {
+                Err(ServerError::NotOpen(address))
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -87,7 +99,7 @@ pub enum ServerError {
     /// A setting is out of range, or the game refused its setup.
     #[error("{0}")]
     Settings(String),
-    /// It would listen off loopback without tokens, and was not told that it is open.
+    /// It would listen off loopback or behind a proxy without tokens, and was not told that it is open.
     #[error("anyone could join at {0}: give the server a key for tokens, or say that it is open")]
     NotOpen(SocketAddr),
     /// The certificate or its key cannot be used.

@@ -35,7 +35,7 @@ impl Heartbeat {
 /// A server's counts and health, and whether it is to drain or stop.
 #[derive(Default)]
 pub struct Status {
-    pub(super) metrics: Metrics,
+    pub(crate) metrics: Metrics,
     pub(super) admission: Heartbeat,
     pub(super) rooms: Mutex<BTreeMap<String, Arc<Heartbeat>>>,
     draining: AtomicBool,

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::*;
 
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
@@ -43,14 +45,17 @@ fn keys() -> [(TokenKey, TokenSigner, &'static str); 2] {
     ]
 }
 
-/// Verifies, at the time 1000, a good token with these changes. A null takes a claim out.
+/// Verifies, at the time 1000, a good token with these changes.
 fn verdict(header: Value, changes: Value) -> Result<Pass, String> {
+    verdict_of(TokenKey::secret(SECRET).unwrap(), header, changes)
+}
+
+fn verdict_of(key: TokenKey, header: Value, changes: Value) -> Result<Pass, String> {
     let mut claims = json!({"sub": "ada", "aud": "foretick", "room": "one", "exp": 2000});
     let fields = claims.as_object_mut().unwrap();
     fields.extend(changes.as_object().unwrap().clone());
-    fields.retain(|_, value| !value.is_null());
     let token = TokenSigner::secret(SECRET).unwrap().seal(&header, &claims);
-    TokenKey::secret(SECRET).unwrap().verify(&token, "one", at(1000))
+    key.verify(&token, "one", at(1000))
 }
 
 #[test]
@@ -95,6 +100,7 @@ fn claims_follow_the_standard() {
     for changes in [
         json!({"aud": ["chat", "foretick"]}),
         json!({"exp": 995.5}),
+        json!({"nbf": null, "spectator": null, "iss": null}),
         json!({"nbf": 1005, "iat": 1005, "iss": "us", "spectator": false}),
     ] {
         assert_eq!(verdict(header(), changes), Ok(pass(false)));
@@ -113,7 +119,7 @@ fn claims_follow_the_standard() {
         (json!({"sub": 7}), "`sub`"),
         (json!({"sub": ""}), "`sub`"),
         (json!({"sub": "a\nb"}), "`sub`"),
-        (json!({"sub": "a".repeat(65)}), "`sub`"),
+        (json!({"sub": "a".repeat(256)}), "`sub`"),
         (json!({"spectator": "false"}), "`spectator`"),
     ] {
         let error = verdict(header(), changes).unwrap_err();
@@ -132,4 +138,95 @@ fn what_is_no_key_is_refused_and_a_key_is_never_shown() {
     assert_eq!(TokenSigner::ed25519_private_pem(PUBLIC).err(), Some(KeyError::NotPrivateKey));
     let [(key, signer, _), _] = keys();
     assert_eq!(format!("{key:?} {signer:?}"), "TokenKey(HS256) TokenSigner(HS256)");
+}
+
+#[test]
+fn a_providers_token_needs_its_issuer_and_audience_and_no_room() {
+    let key = TokenKey::secret(SECRET).unwrap().issuer("https://id.example/").audience("game");
+    let verdict = |changes: Value| {
+        let mut claims = json!({"iss": "https://id.example/", "aud": ["game"], "room": null});
+        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        verdict_of(key.clone(), json!({"alg": "HS256"}), claims)
+    };
+    assert_eq!(verdict(json!({"sub": "é".repeat(255)})), Ok(Pass::new("é".repeat(255))));
+    for (changes, cause) in [
+        (json!({"iss": "https://id.example"}), "`iss`"),
+        (json!({"iss": null}), "`iss`"),
+        (json!({"aud": "foretick"}), "`aud`"),
+        (json!({"room": "two"}), "another room"),
+        (json!({"room": 1}), "no `room`"),
+    ] {
+        assert!(verdict(changes).unwrap_err().contains(cause), "{cause}");
+    }
+}
+
+fn jwk(id: &str) -> Value {
+    json!({"kty": "OKP", "crv": "Ed25519", "kid": id, "x": "nOMOAYflrXtXfLFKjLVRPJYuajRF0GeyFKRwXFxO9jE"})
+}
+
+#[test]
+fn a_set_is_chosen_from_by_kid_and_its_keys_for_other_uses_are_passed_over() {
+    let with = |mut key: Value, name: &str, value: Value| {
+        key[name] = value;
+        key
+    };
+    let set = json!({"keys": [
+        with(jwk("other"), "x", "A".repeat(43).into()),
+        with(jwk("enc"), "use", "enc".into()),
+        with(jwk("wrap"), "key_ops", json!(["wrapKey"])),
+        with(jwk("rsa"), "alg", "RS256".into()),
+        {"kty": "oct", "kid": "oct", "k": "c2VjcmV0"},
+        {"kty": "AKP", "kid": "future"},
+        with(jwk("ours"), "alg", "Ed25519".into()),
+    ]});
+    let (key, [_, (_, signer, _)]) = (TokenKey::public(&set.to_string()).unwrap(), keys());
+    let claims = json!({"sub": "ada", "aud": "foretick", "room": "one", "exp": 2000});
+    let verdict = |alg: &str, kid: Option<&str>| {
+        key.verify(&signer.seal(&json!({"alg": alg, "kid": kid}), &claims), "one", at(0))
+    };
+    for (alg, kid) in [("EdDSA", Some("ours")), ("Ed25519", Some("ours")), ("EdDSA", None)] {
+        assert_eq!(verdict(alg, kid), Ok(pass(false)));
+    }
+    assert!(verdict("EdDSA", Some("other")).unwrap_err().contains("signature"));
+    for kid in ["enc", "wrap", "rsa", "oct", "future"] {
+        assert!(verdict("EdDSA", Some(kid)).unwrap_err().contains("`kid`"), "{kid}");
+    }
+    assert!(verdict("HS256", Some("oct")).unwrap_err().ends_with("signed with EdDSA"));
+}
+
+#[test]
+fn every_key_in_a_file_counts_and_a_bad_file_leaves_the_old_ones() {
+    let other = PUBLIC.replace("nOMO", "AAAA");
+    let both = format!("# old\n{other}# new\n{PUBLIC}");
+    let admits = |key: &TokenKey| key.verify(EDDSA, "one", at(0)).is_ok();
+    assert!(admits(&TokenKey::ed25519_public_pem(&both).unwrap()));
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert!(TokenKey::public_file(file.path()).is_err());
+    std::fs::write(&file, &other).unwrap();
+    let key = TokenKey::public_file(file.path()).unwrap();
+    assert_eq!((key.reload(), admits(&key)), (Ok(None), false));
+    std::fs::write(&file, &both).unwrap();
+    assert_eq!((key.reload(), admits(&key)), (Ok(Some(2)), true));
+    for (bad, cause) in [
+        ("", "expected public keys"),
+        (&both[..both.len() - 40], "key 2 is not a whole"),
+        (PRIVATE, "key 1 is private"),
+        (X25519, "key 1 is not"),
+        ("{\"keys\": [", "not JSON"),
+        ("{\"keys\": []}", "expected public keys"),
+        (&PUBLIC.repeat(33), "the limit is 32"),
+    ] {
+        std::fs::write(&file, bad).unwrap();
+        let error = key.reload().unwrap_err().to_string();
+        assert!(error.contains(cause) && admits(&key), "{error}");
+    }
+}
+
+#[test]
+fn a_public_key_in_any_form_is_no_secret() {
+    let (bare, set) = (PUBLIC.lines().nth(1).unwrap(), json!({"keys": [jwk("1")]}).to_string());
+    for text in [bare, &set, &jwk("1").to_string(), "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAA"] {
+        assert_eq!(TokenKey::secret(text), Err(KeyError::PublicAsSecret), "{text}");
+    }
 }

@@ -36,6 +36,8 @@ namespace Foretick.@GAME@
         [MarshalAs(UnmanagedType.LPUTF8Str)] public string? Cache;
         /// <summary>For testing, a link to emulate, such as "wifi" or "mobile".</summary>
         [MarshalAs(UnmanagedType.LPUTF8Str)] public string? Link;
+        /// <summary>The URL to fall back on where UDP does not get through.</summary>
+        [MarshalAs(UnmanagedType.LPUTF8Str)] public string? WebSocket;
         /// <summary>Whether to watch without a player.</summary>
         [MarshalAs(UnmanagedType.U1)] public bool Spectator;
     }

@@ -49,6 +49,7 @@ typedef struct {
     const char *authority;   /* a PEM file of authorities to trust instead of the system's */
     const char *cache;       /* a folder in which to keep downloaded levels */
     const char *link;        /* for testing, a link to emulate, such as wifi or mobile */
+    const char *websocket;   /* the URL to fall back on where UDP does not get through */
     bool spectator;
 } foretick_options;
 

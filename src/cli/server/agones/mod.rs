@@ -21,6 +21,9 @@ use crate::cli::{WrongCall, wrong_call};
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
 const COUNTER: &str = "/v1beta1/counters/players";
+const PINS: [&str; 2] = ["fingerprint", "fingerprints"];
+/// The sidecar only queues an annotation. One that has not shown after this long is sent again.
+const QUEUE_TIME: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_millis(500);
 /// How long a server that is ending by itself tries to say so, and then waits to be terminated.
 const LAST_WAIT: Duration = Duration::from_secs(5);
@@ -62,6 +65,8 @@ struct Seen {
     last_allocated: Value,
     /// Of the player counter.
     capacity: Option<usize>,
+    /// The annotations `fingerprint` and `fingerprints`.
+    pins: [Value; 2],
 }
 
 impl Seen {
@@ -72,6 +77,7 @@ impl Seen {
         Self {
             state: status["state"].as_str().unwrap_or_default().to_owned(),
             last_allocated: annotations["agones.dev/last-allocated"].clone(),
+            pins: PINS.map(|key| annotations[format!("agones.dev/sdk-{key}")].clone()),
             capacity: capacity.and_then(|text| text.parse().ok()),
         }
     }
@@ -159,25 +165,26 @@ impl Agones {
         }
     }
 
-    /// Keeps the fingerprints up to date, and says once that the server is ready. That comes
-    /// second, so that no allocation hands out a server without them.
+    /// Keeps the fingerprints up to date, and says once that the server is ready. That waits until
+    /// the watch shows them, so that no allocation hands out a server without them.
     async fn publish(&self, server: &Server) -> Infallible {
-        let (mut published, mut is_ready) = (Vec::new(), false);
+        let (mut sent, mut is_ready) = (None, false);
         loop {
             let all: Vec<_> = server.fingerprints().iter().map(ToString::to_string).collect();
-            if all != published
-                && self.annotate("fingerprint", &server.fingerprint().to_string()).await
-                && self.annotate("fingerprints", &all.join(",")).await
+            let pins = [all[0].as_str(), &all.join(",")].map(Value::from);
+            let is_queued =
+                |(queued, at): &(_, Instant)| *queued == pins && at.elapsed() < QUEUE_TIME;
+            if self.seen.borrow().pins == pins {
+                // If only the answer was lost, saying it again would take back an allocation.
+                is_ready |= matches!(self.seen.borrow().state.as_str(), "Allocated" | "Reserved");
+                is_ready = is_ready || self.post("/ready").await;
+            } else if !sent.as_ref().is_some_and(is_queued)
+                && self.annotate(PINS[0], &pins[0]).await
+                && self.annotate(PINS[1], &pins[1]).await
             {
-                published = all;
-            }
-            if !is_ready && !published.is_empty() {
-                is_ready = self.post("/ready").await;
+                sent = Some((pins, Instant::now()));
             }
             sleep(RETRY).await;
-            // If only the answer was lost, saying it again would take back an allocation.
-            is_ready |= !published.is_empty()
-                && matches!(self.seen.borrow().state.as_str(), "Allocated" | "Reserved");
         }
     }
 
@@ -211,7 +218,7 @@ impl Agones {
         }
     }
 
-    async fn annotate(&self, key: &str, value: &str) -> bool {
+    async fn annotate(&self, key: &str, value: &Value) -> bool {
         self.send(Method::PUT, "/metadata/annotation", json!({"key": key, "value": value})).await
     }
 

@@ -1,12 +1,15 @@
-//! Runs a connection over QUIC, for a game's own frame loop.
+//! Runs a connection over QUIC or a WebSocket, for a game's own frame loop.
 
 mod bots;
 mod client;
+mod dial;
 mod driver;
 mod level_cache;
 mod network;
 mod route;
 mod settings;
+mod shared;
+mod websocket;
 
 pub use self::bots::Bots;
 pub use self::client::{Client, Connecting};

@@ -5,21 +5,22 @@ use crate::middlebox::{Blocked, Middlebox};
 use crate::sockets::{connect, notices, until};
 use crate::toy::*;
 
-pub struct OverQuic {
+pub struct OverSockets<const WEBSOCKET: bool> {
     clients: Vec<(Option<Client<Toy>>, Middlebox)>,
     /// The server, or its last counts.
     server: Result<Server, ServerStats>,
 }
 
-impl OverQuic {
+impl<const WEBSOCKET: bool> OverSockets<WEBSOCKET> {
     fn client(&mut self, client: usize) -> &mut Client<Toy> {
         self.clients[client].0.as_mut().unwrap()
     }
 }
 
-impl Site for OverQuic {
+impl<const WEBSOCKET: bool> Site for OverSockets<WEBSOCKET> {
     fn start(switches: Switches, mut settings: ServerSettings, hooks: Hooks<Toy>) -> Self {
         settings.listen.set_port(0);
+        settings.websocket = WEBSOCKET.then_some(settings.listen);
         Self {
             clients: Vec::new(),
             server: Ok(Server::start_with_hooks(&switches, settings, hooks).unwrap()),
@@ -28,9 +29,12 @@ impl Site for OverQuic {
 
     fn join(&mut self, room: &str, name: &str, token: Option<Token>) -> Result<usize, Reason> {
         let server = self.server.as_ref().unwrap();
-        let router = Middlebox::to(server.address());
+        let router = server
+            .websocket_address()
+            .map_or_else(|| Middlebox::to(server.address()), Middlebox::to_tcp);
+        let scheme = if WEBSOCKET { "wss://" } else { "" };
         let client = connect(server, |to| {
-            (to.address, to.link) = (router.address.to_string(), Some(net("cable")));
+            (to.address, to.link) = (format!("{scheme}{}", router.address), Some(net("cable")));
             (to.room, to.name, to.token) = (room.into(), name.into(), token);
         });
         self.clients.push((Some(client.map_err(|farewell| farewell.reason())?), router));

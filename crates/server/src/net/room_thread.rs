@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use foretick_shared_sim::Game;
 
-use super::connection::{BATCH, QuicConnection};
+use super::carrier::Carrier;
 use super::endpoint::Endpoint;
+use super::quic::BATCH;
 use super::recorder::Recorder;
 use super::send_thread::SendThread;
 use crate::host::{Host, HostedRoom, RoomChannel};
@@ -18,7 +19,7 @@ const LARGE: usize = 96;
 pub fn run<G: Game>(
     host: Arc<Host<G>>,
     endpoint: &Arc<Endpoint>,
-    channel: RoomChannel<G, QuicConnection>,
+    channel: RoomChannel<G, Carrier>,
 ) {
     let _span = tracing::info_span!("match", room = channel.name()).entered();
     if catch_unwind(AssertUnwindSafe(|| play(host, endpoint, channel))).is_err() {
@@ -26,11 +27,7 @@ pub fn run<G: Game>(
     }
 }
 
-fn play<G: Game>(
-    host: Arc<Host<G>>,
-    endpoint: &Arc<Endpoint>,
-    channel: RoomChannel<G, QuicConnection>,
-) {
+fn play<G: Game>(host: Arc<Host<G>>, endpoint: &Arc<Endpoint>, channel: RoomChannel<G, Carrier>) {
     let (name, now) = (channel.name().to_owned(), || endpoint.start.elapsed());
     let Some(mut room) = HostedRoom::open(host.clone(), channel, now()) else { return };
     if let Some(folder) = &host.settings.record {

@@ -1,4 +1,4 @@
-//! The thread on which all of a process's clients run QUIC.
+//! The thread on which all of a process's clients carry their bytes.
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError, Weak};

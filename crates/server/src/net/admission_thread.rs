@@ -9,11 +9,14 @@ use foretick_proto::control::Reason;
 use foretick_shared_sim::Game;
 use foretick_transport::Keyring;
 
-use super::connection::QuicConnection;
+use super::carrier::Carrier;
 use super::endpoint::Endpoint;
+use super::listener::Listener;
+use super::quic::QuicConnection;
 use super::room_thread;
 use super::thread_pool::ThreadPool;
-use crate::host::{Admission, Host, RoomChannel, Verdict};
+use crate::host::{Admission, Host, RoomChannel, Transport, Verdict};
+use crate::{KeyError, TokenKey};
 
 /// The longest sleep, the one while anyone is waiting on this thread, and the shortest.
 const SLEEPS: [Duration; 3] =
@@ -22,15 +25,16 @@ const SLEEPS: [Duration; 3] =
 const MOST_SORTED: usize = 512;
 /// The most handshakes that it starts in a round, and first packets that it looks at.
 const MOST_STARTED: (usize, usize) = (16, 512);
-/// How often it looks whether the certificate is to be replaced.
+/// How often it looks whether the certificate or the keys for tokens are to be replaced.
 const RENEWAL_GAP: Duration = Duration::from_secs(2);
 /// How long a stopping server waits for its rooms, whose rules may be saving. One that hangs is left behind.
 const ROOM_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct AdmissionThread<G> {
     host: Arc<Host<G>>,
-    admission: Admission<G, QuicConnection>,
+    admission: Admission<G, Carrier>,
     endpoint: Arc<Endpoint>,
+    listener: Option<Listener>,
     keyring: Arc<Keyring>,
     pool: ThreadPool,
     /// Each room's thread holds a clone until it has finished.
@@ -39,21 +43,29 @@ pub struct AdmissionThread<G> {
     traffic: (u64, Instant, f64),
     /// When the certificate was last looked at, and what was wrong with it.
     renewal: (Instant, Option<String>),
+    /// What was wrong with the file of keys for tokens.
+    bad_keys: Option<KeyError>,
 }
 
 impl<G: Game> AdmissionThread<G> {
-    pub fn new(host: Arc<Host<G>>, endpoint: Arc<Endpoint>, keyring: Arc<Keyring>) -> Self {
+    pub fn new(
+        host: Arc<Host<G>>,
+        (endpoint, listener): (Arc<Endpoint>, Option<Listener>),
+        keyring: Arc<Keyring>,
+    ) -> Self {
         let (admission, now) = (Admission::new(host.clone()), Instant::now());
         let (pool, running) = Default::default();
         Self {
             host,
             admission,
             endpoint,
+            listener,
             keyring,
             pool,
             running,
             traffic: (0, now, 0.0),
             renewal: (now, None),
+            bad_keys: None,
         }
     }
 
@@ -63,7 +75,7 @@ impl<G: Game> AdmissionThread<G> {
                 break farewell;
             }
             self.round(true);
-            self.renew_certificate();
+            self.renew();
         };
         if !self.wind_down(ROOM_TIMEOUT, |this| Arc::strong_count(&this.running) == 1) {
             tracing::error!(
@@ -97,8 +109,12 @@ impl<G: Game> AdmissionThread<G> {
 
     fn round(&mut self, open: bool) {
         let mut behind = self.endpoint.sort_up_to(MOST_SORTED);
-        if open {
-            behind |= self.answer_first_packets();
+        let before = self.admission.connections();
+        behind |= open && self.answer_first_packets();
+        self.take_websockets(open);
+        // A newcomer's token may be from a key that was published a moment ago.
+        if self.admission.connections() > before {
+            self.reload_keys();
         }
         self.admission.update(self.endpoint.start.elapsed(), SystemTime::now());
         while let Some(channel) = self.admission.next_room() {
@@ -122,7 +138,8 @@ impl<G: Game> AdmissionThread<G> {
                 verdict => {
                     started += 1;
                     if let Some(connection) = QuicConnection::accept(&self.endpoint, incoming) {
-                        self.admission.accept(connection, verdict, self.endpoint.start.elapsed());
+                        let now = self.endpoint.start.elapsed();
+                        self.admission.accept(Carrier::Quic(connection), verdict, now);
                     }
                 }
             }
@@ -133,7 +150,18 @@ impl<G: Game> AdmissionThread<G> {
         true
     }
 
-    fn start_room(&self, channel: RoomChannel<G, QuicConnection>) {
+    fn take_websockets(&mut self, open: bool) {
+        let opened = self.listener.iter().flat_map(|listener| listener.opened.try_iter());
+        for connection in opened.take(MOST_STARTED.1).filter(|_| open) {
+            let verdict = self.admission.judge(connection.address(), true);
+            if verdict != Verdict::Ignore {
+                let now = self.endpoint.start.elapsed();
+                self.admission.accept(Carrier::WebSocket(connection), verdict, now);
+            }
+        }
+    }
+
+    fn start_room(&self, channel: RoomChannel<G, Carrier>) {
         let (host, endpoint, running) =
             (self.host.clone(), self.endpoint.clone(), self.running.clone());
         let (hand_over, handed) = mpsc::channel();
@@ -174,7 +202,7 @@ impl<G: Game> AdmissionThread<G> {
         filled.min(longest).clamp(SLEEPS[2], SLEEPS[0])
     }
 
-    fn renew_certificate(&mut self) {
+    fn renew(&mut self) {
         if self.renewal.0.elapsed() < RENEWAL_GAP {
             return;
         }
@@ -187,5 +215,20 @@ impl<G: Game> AdmissionThread<G> {
             _ => {}
         }
         self.renewal = (Instant::now(), outcome.err());
+        self.reload_keys();
+    }
+
+    fn reload_keys(&mut self) {
+        let Some(outcome) = self.host.settings.tokens.as_ref().map(TokenKey::reload) else {
+            return;
+        };
+        match &outcome {
+            Ok(Some(keys)) => tracing::info!(keys, "the keys for tokens are replaced"),
+            Err(error) if self.bad_keys.as_ref() != Some(error) => {
+                tracing::warn!("the keys for tokens stay as they were: {error}")
+            }
+            _ => {}
+        }
+        self.bad_keys = outcome.err();
     }
 }

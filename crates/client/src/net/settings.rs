@@ -13,7 +13,11 @@ use crate::ClientSettings;
 #[non_exhaustive]
 pub struct ConnectSettings {
     /// The server's host and port. All of a name's addresses are tried. The default is 127.0.0.1:4000.
+    /// A WebSocket's URL here is used without trying QUIC.
     pub address: String,
+    /// The URL of the server's WebSocket, such as `wss://example.com/play`, to fall back on when QUIC does
+    /// not answer. Its certificate may have the `fingerprint`, or be from a trusted authority. The default is none.
+    pub websocket: Option<String>,
     /// The one certificate to accept. Without it, off loopback, the certificate must be for the
     /// host in `address` and signed by an authority that the system trusts.
     pub fingerprint: Option<Fingerprint>,
@@ -29,7 +33,7 @@ pub struct ConnectSettings {
     pub spectator: bool,
     /// A folder in which to keep downloaded levels, by their hash. The default is none.
     pub cache: Option<PathBuf>,
-    /// Damage to do to this client's packets, for testing. The default is none.
+    /// Damage to do to this client's QUIC packets, for testing. The default is none.
     pub link: Option<Link>,
     /// The seed of that damage. The default is 0.
     pub seed: u64,
@@ -48,6 +52,7 @@ impl ConnectSettings {
     pub fn to(address: impl ToString) -> Self {
         Self {
             address: address.to_string(),
+            websocket: None,
             fingerprint: None,
             authority: None,
             token: None,

@@ -12,10 +12,12 @@ use quinn_udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 const MOST_JOINED: usize = 64 << 10;
 /// What a small datagram takes of the socket's buffer, with the kernel's own records.
 const DATAGRAM_WEIGHT: usize = 1024;
+const WSAEOPNOTSUPP: i32 = 10_045;
 
 pub struct Socket {
     udp: UdpSocket,
-    state: UdpSocketState,
+    /// None under Wine, which refuses an option of IPv6 that quinn-udp reads from every socket.
+    state: Option<UdpSocketState>,
     pub address: SocketAddr,
     /// About how many datagrams can wait to be read.
     pub capacity: usize,
@@ -39,8 +41,12 @@ impl ReadBuffer {
 impl Socket {
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
         let udp = foretick_transport::server_socket(address)?;
-        let state = UdpSocketState::new((&udp).into())?;
-        let capacity = state.recv_buffer_size((&udp).into())? / DATAGRAM_WEIGHT;
+        let state = match UdpSocketState::new((&udp).into()) {
+            Err(error) if cfg!(windows) && error.raw_os_error() == Some(WSAEOPNOTSUPP) => None,
+            state => Some(state?),
+        };
+        udp.set_nonblocking(true)?;
+        let capacity = socket2::SockRef::from(&udp).recv_buffer_size()? / DATAGRAM_WEIGHT;
         Ok(Self { address: udp.local_addr()?, udp, state, capacity })
     }
 
@@ -55,7 +61,14 @@ impl Socket {
         let mut buffers: [_; BATCH_SIZE] =
             std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or_default()));
         let before = Instant::now();
-        let count = match self.state.recv((&self.udp).into(), &mut buffers, &mut metas) {
+        let received = match &self.state {
+            Some(state) => state.recv((&self.udp).into(), &mut buffers, &mut metas),
+            None => self.udp.recv_from(&mut buffers[0]).map(|(len, addr)| {
+                (metas[0].addr, metas[0].len, metas[0].stride) = (addr, len, len);
+                1
+            }),
+        };
+        let count = match received {
             Ok(count) => count,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
             // Some systems report an earlier packet's failure here.
@@ -87,6 +100,9 @@ impl Socket {
             segment_size: transmit.segment_size,
             src_ip: transmit.src_ip.filter(|_| self.address.ip().is_unspecified()),
         };
-        self.state.try_send((&self.udp).into(), &transmit).ok();
+        match &self.state {
+            Some(state) => drop(state.try_send((&self.udp).into(), &transmit)),
+            None => drop(self.udp.send_to(contents, transmit.destination)),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Where a server is, how it is checked, and one connection to it.
+//! Where a server is, how it is checked, and one QUIC connection to it.
 
 use std::io;
 use std::net::SocketAddr;
@@ -44,7 +44,7 @@ impl Socket {
     }
 }
 
-fn failed(error: impl ToString) -> Farewell {
+pub fn failed(error: impl ToString) -> Farewell {
     Reason::Unreachable.because(error.to_string())
 }
 
@@ -53,14 +53,7 @@ impl Route {
         settings: &ConnectSettings,
         link: Option<Arc<Mutex<Link>>>,
     ) -> Result<Self, Farewell> {
-        let link_is_sound =
-            settings.link.map_or(Ok(()), |link| link.check().map_err(|error| error.to_string()));
-        settings.client.check().and(link_is_sound).map_err(|text| Reason::Setup.because(text))?;
-        let addresses =
-            interleave(tokio::net::lookup_host(&settings.address).await.map_err(failed)?);
-        if addresses.is_empty() {
-            return Err(failed("the name has no address"));
-        }
+        let addresses = look_up(&settings.address).await?;
         let trust = trust(settings, &addresses);
         let host = settings.address.rsplit_once(':').map_or("", |(host, _)| host);
         let name = trust.server_name(host.trim_matches(['[', ']']));
@@ -132,6 +125,16 @@ impl Route {
     }
 }
 
+/// A host's addresses, in the order to try them.
+pub async fn look_up(host: impl tokio::net::ToSocketAddrs) -> Result<Vec<SocketAddr>, Farewell> {
+    let addresses = interleave(tokio::net::lookup_host(host).await.map_err(failed)?);
+    if addresses.is_empty() { Err(failed("the name has no address")) } else { Ok(addresses) }
+}
+
+pub fn is_local(addresses: &[SocketAddr]) -> bool {
+    addresses.iter().all(|address| address.ip().to_canonical().is_loopback())
+}
+
 /// Keeps the system's order within each family, and alternates the families (RFC 8305, section 4).
 fn interleave(addresses: impl Iterator<Item = SocketAddr>) -> Vec<SocketAddr> {
     let (mut counts, mut ranked) = ([0; 2], Vec::new());
@@ -148,11 +151,10 @@ fn interleave(addresses: impl Iterator<Item = SocketAddr>) -> Vec<SocketAddr> {
 
 /// Only on loopback can a certificate go unchecked.
 fn trust(settings: &ConnectSettings, addresses: &[SocketAddr]) -> Trust {
-    let is_local = |address: &SocketAddr| address.ip().to_canonical().is_loopback();
     match (settings.fingerprint, &settings.authority) {
         (Some(fingerprint), _) => Trust::Pinned(fingerprint),
         (None, Some(path)) => Trust::Authority(path.clone()),
-        (None, None) if addresses.iter().all(is_local) => Trust::Anyone,
+        (None, None) if is_local(addresses) => Trust::Anyone,
         (None, None) => Trust::System,
     }
 }

@@ -11,9 +11,10 @@ use foretick_proto::setup::PackedSetup;
 use foretick_proto::text::plain;
 use foretick_shared_sim::{Game, Scene, SendError};
 
-use super::driver::{self, Shared};
+use super::driver;
 use super::network::Network;
 use super::settings::ConnectSettings;
+use super::shared::Shared;
 use crate::{ClientSettings, Notice, Session};
 
 /// Dropping it leaves the room.

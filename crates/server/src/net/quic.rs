@@ -16,7 +16,7 @@ use quinn_proto::{
 use super::endpoint::{Endpoint, Inbox, Packets};
 use super::send_thread::Batch;
 use super::stream::read_bytes;
-use super::web::{self, Session};
+use super::webtransport::{self, Session};
 use crate::host::Transport;
 use crate::lock;
 
@@ -152,7 +152,7 @@ impl Transport for QuicConnection {
         self.heard.0 - self.endpoint.start
     }
 
-    fn read(&mut self, most: usize) -> Option<impl AsRef<[u8]> + use<>> {
+    fn read(&mut self, most: usize) -> Option<Bytes> {
         if !self.readable {
             return None;
         }
@@ -203,7 +203,7 @@ impl Transport for QuicConnection {
 
     fn close(&mut self, now: Duration, farewell: &Farewell) {
         let (code, reason) = match self.web {
-            Some(_) => (web::NO_ERROR, Bytes::from(farewell.to_string())),
+            Some(_) => (webtransport::NO_ERROR, Bytes::from(farewell.to_string())),
             None => (0, Bytes::from(control::frame(farewell)).split_off(PREFIX)),
         };
         self.connection.close(self.endpoint.start + now, code.into(), reason);

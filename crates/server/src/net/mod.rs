@@ -1,17 +1,20 @@
-//! Runs a host over QUIC and WebTransport: one thread for each room, which drives its own clients'
-//! connections, and one for admission, which drives all the others.
+//! Runs a host over QUIC, WebTransport and WebSocket: one thread for each room, which drives its own
+//! clients' connections, and one for admission, which drives all the others.
 
 mod admission_thread;
-mod connection;
+mod carrier;
 mod endpoint;
-mod hook_thread;
+mod listener;
+mod quic;
 mod recorder;
 mod room_thread;
+mod runtime_thread;
 mod send_thread;
 mod socket;
 mod stream;
 mod thread_pool;
-mod web;
+mod websocket;
+mod webtransport;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -24,8 +27,9 @@ use ring::rand::{SecureRandom, SystemRandom};
 
 use self::admission_thread::AdmissionThread;
 use self::endpoint::Endpoint;
-use self::hook_thread::HookThread;
+use self::listener::Listener;
 pub use self::recorder::survive_file_size_limit;
+use self::runtime_thread::RuntimeThread;
 use crate::Hooks;
 use crate::host::{Host, ServerError, ServerSettings, ServerStats, Status};
 
@@ -33,11 +37,12 @@ use crate::host::{Host, ServerError, ServerSettings, ServerStats, Status};
 /// it can share a process with a player. Dropping it stops it.
 pub struct Server {
     address: SocketAddr,
+    websocket_address: Option<SocketAddr>,
     keyring: Arc<Keyring>,
     status: Arc<Status>,
     start: Instant,
     thread: Option<JoinHandle<()>>,
-    _hooks: Option<HookThread>,
+    _hooks: Option<RuntimeThread>,
 }
 
 impl Server {
@@ -58,8 +63,10 @@ impl Server {
         settings: ServerSettings,
         hooks: Hooks<G>,
     ) -> Result<Self, ServerError> {
-        let hook_thread =
-            (!hooks.is_empty()).then(HookThread::start).transpose().map_err(ServerError::System)?;
+        let hook_thread = (!hooks.is_empty())
+            .then(|| RuntimeThread::start("foretick-hooks"))
+            .transpose()
+            .map_err(ServerError::System)?;
         let runtime = hook_thread.as_ref().map(|thread| thread.runtime.clone());
         let random = Box::new(|bytes: &mut [u8]| SystemRandom::new().fill(bytes).is_ok());
         let host = Arc::new(Host::<G>::new(setup, settings, (hooks, runtime), random)?);
@@ -74,15 +81,26 @@ impl Server {
             .map_err(|error| ServerError::Listen(settings.listen, error))?;
         let (address, start, status) =
             (endpoint.socket.address, endpoint.start, host.status.clone());
-        let admission = AdmissionThread::new(host, endpoint.into(), keyring.clone());
+        let listen = |at| {
+            Listener::bind(at, (settings, &keyring), (status.clone(), start))
+                .map_err(|error| ServerError::Listen(at, error))
+        };
+        let listener = settings.websocket.map(listen).transpose()?;
+        let websocket_address = listener.as_ref().map(|listener| listener.address);
+        let admission = AdmissionThread::new(host, (endpoint.into(), listener), keyring.clone());
         let thread = std::thread::Builder::new().name("foretick-admit".into());
         let thread = Some(thread.spawn(|| admission.run()).map_err(ServerError::System)?);
-        Ok(Self { address, keyring, status, start, thread, _hooks: hook_thread })
+        Ok(Self { address, websocket_address, keyring, status, start, thread, _hooks: hook_thread })
     }
 
     /// The address that it listens at.
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// The address at which it listens for WebSockets, if it does.
+    pub fn websocket_address(&self) -> Option<SocketAddr> {
+        self.websocket_address
     }
 
     /// What clients pin its certificate by. A native client's pin holds after a renewal too.
