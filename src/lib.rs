@@ -14,7 +14,7 @@
 //! A whole game, and a test of it over a mobile link:
 //!
 //! ```
-//! use foretick::{Entity, Game, PlayerId, Replicate, Step, World, glam::Vec2};
+//! use foretick::prelude::*;
 //!
 //! #[derive(Clone, Debug, Default, PartialEq, Replicate)]
 //! struct Stick { #[net(precision = 0.01, min = -1, max = 1)] way: Vec2 }
@@ -44,9 +44,6 @@
 //!         }
 //!     }
 //! }
-//!
-//! use foretick::lab::{Lab, Peer};
-//! use foretick::{Link, RoomSettings};
 //!
 //! let mut lab = Lab::<Dots>::new(&(), RoomSettings::default())?;
 //! let mobile = Link::named("mobile").unwrap();
@@ -118,6 +115,23 @@ pub use foretick_lab as lab;
 #[cfg(feature = "physics")]
 #[doc(inline)]
 pub use foretick_physics as physics;
+
+/// The names that a game's author meets: `use foretick::prelude::*;`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::glam::{DVec3, Quat, Vec2, Vec3};
+    #[doc(no_inline)]
+    pub use crate::{
+        Audience, Bot, Entity, EntityId, Game, Link, Notice, Owner, PlayerId, Ray, Replicate,
+        Scene, Step, World,
+    };
+    #[doc(no_inline)]
+    #[cfg(not(target_family = "wasm"))]
+    pub use crate::{
+        Client, ConnectSettings, Hooks, RoomSettings, Server, ServerSettings,
+        lab::{Lab, Peer},
+    };
+}
 
 /// Builds a game's client for the browser. docs/browser.md is the manual.
 pub mod web {

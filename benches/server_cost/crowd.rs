@@ -15,18 +15,24 @@ pub const LIFETIME: Duration = Duration::from_secs(180);
 pub const READY: &str = "ready";
 
 /// Dropping it ends the process.
-pub struct Crowd(Child);
+pub struct Crowd(pub Child);
 
 impl Crowd {
     /// Runs this program again with `job`, and returns when its clients have joined `server`.
     pub fn join(job: &str, server: SocketAddr, numbers: &[usize]) -> anyhow::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["--bench", job, &server.to_string()]);
-        command.args(numbers.iter().map(usize::to_string)).stdout(Stdio::piped());
-        let (mut crowd, mut line) = (Self(command.spawn()?), String::new());
-        BufReader::new(crowd.0.stdout.take().context("no pipe")?).read_line(&mut line)?;
-        ensure!(line.trim() == READY, "the clients did not join");
+        command.args(numbers.iter().map(usize::to_string));
+        let (crowd, line) = Self::start(command)?;
+        ensure!(line == READY, "the clients did not join");
         Ok(crowd)
+    }
+
+    /// Returns it with the first line that it prints.
+    pub fn start(mut command: Command) -> anyhow::Result<(Self, String)> {
+        let (mut crowd, mut line) = (Self(command.stdout(Stdio::piped()).spawn()?), String::new());
+        BufReader::new(crowd.0.stdout.take().context("no pipe")?).read_line(&mut line)?;
+        Ok((crowd, line.trim().into()))
     }
 
     /// Fails if the clients have stopped, as they do when one loses its connection.

@@ -3,6 +3,7 @@
 //! `docs/benchmarks.md` has the method and the figures.
 
 mod bare;
+mod carriers;
 mod crowd;
 mod field;
 mod load;
@@ -54,6 +55,12 @@ enum Job {
         #[arg(long, default_value_t = 200)]
         wave: u16,
     },
+    /// The delay over QUIC and over a WebSocket on a named link; it needs Linux, root, ip and socat
+    Carriers { link: String },
+    #[command(hide = true)]
+    CarriersServer,
+    #[command(hide = true)]
+    CarriersBots { fingerprint: foretick::Fingerprint },
     #[command(hide = true)]
     Bots { server: SocketAddr, count: usize, rooms: usize, light: u8 },
     #[command(hide = true)]
@@ -71,6 +78,9 @@ fn main() -> anyhow::Result<()> {
         Some(Job::Load { rooms, players, wave }) => {
             load::run(rooms.into(), players.into(), wave.into())
         }
+        Some(Job::Carriers { link }) => carriers::compare(&link),
+        Some(Job::CarriersServer) => carriers::serve(),
+        Some(Job::CarriersBots { fingerprint }) => carriers::play(fingerprint),
         Some(Job::Bots { server, count, rooms, light }) => {
             crowd::play_bots(server, count, rooms, light > 0)
         }

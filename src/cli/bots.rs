@@ -134,7 +134,21 @@ impl Connect {
                     Some(signer.sign(&pass, &bot.room, expires).map_err(wrong_call)?.into());
             }
         }
-        play_as::<G>(&crowd, self.seconds, &self.clients, self.json)
+        play_as::<G>(&crowd, self.seconds, &self.clients, Style::of(self.json))
+    }
+}
+
+/// What is printed for each second.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Json,
+    Table,
+    Nothing,
+}
+
+impl Style {
+    pub fn of(json: bool) -> Self {
+        if json { Self::Json } else { Self::Table }
     }
 }
 
@@ -151,9 +165,9 @@ pub(super) fn play<G: Game>(
     count: usize,
     span: Duration,
     flags: &ClientFlags,
-    json: bool,
+    style: Style,
 ) -> anyhow::Result<()> {
-    play_as::<G>(&crowd(settings, count, "bot", flags.seed), span, flags, json)
+    play_as::<G>(&crowd(settings, count, "bot", flags.seed), span, flags, style)
 }
 
 /// The settings of each bot, with a name and luck of its own.
@@ -171,9 +185,9 @@ fn play_as<G: Game>(
     crowd: &[ConnectSettings],
     span: Duration,
     flags: &ClientFlags,
-    json: bool,
+    style: Style,
 ) -> anyhow::Result<()> {
-    let count = crowd.len();
+    let (count, json) = (crowd.len(), style == Style::Json);
     let bots = Bots::<G>::join(count, flags.seed, |number| crowd[number].clone());
     if json && bots.is_err() {
         json_line("summary", Report { connected: 0, figures: Figures::default() })?;
@@ -194,7 +208,7 @@ fn play_as<G: Game>(
         played = span.min(played + SECOND);
         if json {
             json_line("second", report(&bots, before))?;
-        } else {
+        } else if style == Style::Table {
             if second % 30 == 0 {
                 say(HEADINGS)?;
             }

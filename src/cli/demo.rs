@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::bots::{self, Style};
 use super::flags::{ClientFlags, LinkFlags, RoomFlags, parse_count, parse_seconds};
 use super::output::{describe, log_from, say};
 use super::web::WebFlags;
@@ -74,6 +75,9 @@ impl<Flags: Args> Demo<Flags> {
         }
         let site = page.map(|page| page.serve(&server, link, self.json)).transpose()?;
         let span = self.seconds.unwrap_or(if site.is_some() { ENDLESS } else { SPAN });
-        super::bots::play::<G>(&joining, self.bots, span, &self.clients, self.json)
+        // The page has the figures, and a table would scroll its address away.
+        let style =
+            if site.is_some() && !self.json { Style::Nothing } else { Style::of(self.json) };
+        bots::play::<G>(&joining, self.bots, span, &self.clients, style)
     }
 }

@@ -1,14 +1,16 @@
 //! `replay`: what a recording holds, and whether it simulates again to the same result.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
 use foretick_proto::text::plain;
+use foretick_shared_sim::replicate::{Lane, Schema, Type};
 use serde_json::{Map, json};
 
 use super::output::{json_line, say};
-use crate::{Fields, Game, Replay, verify_replay};
+use crate::{Fields, Game, Replay, Replicate, verify_replay};
 
 #[derive(Args)]
 pub(super) struct Inspect {
@@ -37,7 +39,7 @@ impl Inspect {
         .with_context(named)?;
         if let Some(tick) = self.at {
             replay.seek(tick).with_context(named)?;
-            print_entities(&replay, self.json)?;
+            print_entities::<G>(&replay, self.json)?;
             print_values(&replay, self.json)?;
         }
         let (ticks, complete, rate) = (replay.ticks(), replay.is_complete(), replay.tick_rate());
@@ -54,7 +56,25 @@ impl Inspect {
     }
 }
 
-fn print_entities(replay: &Replay, json: bool) -> std::io::Result<()> {
+/// The names of the variants of each fieldless enum in the game's state, by its kind and its field.
+fn variants<S: Replicate>() -> BTreeMap<(String, String), Vec<&'static str>> {
+    fn add(of: &Type, lanes: &[Lane], found: &mut impl FnMut(&Lane, &[&'static str])) {
+        if let Type::Enum(_, names) = of {
+            found(&lanes[0], names);
+        }
+        of.parts().into_iter().for_each(|(_, first, part)| add(part, &lanes[first..], found));
+    }
+    let mut all = BTreeMap::new();
+    for (kind, of) in Schema::of::<S>().kinds.iter().zip(S::types()) {
+        add(&of, &kind.lanes, &mut |lane, names| {
+            all.insert((kind.name.clone(), lane.name.clone()), names.to_vec());
+        });
+    }
+    all
+}
+
+fn print_entities<G: Game>(replay: &Replay, json: bool) -> std::io::Result<()> {
+    let variants = if replay.game() == G::NAME { variants::<G::State>() } else { BTreeMap::new() };
     for entity in replay.fields() {
         let Fields { kind, values: fields, .. } = &entity.state;
         if json {
@@ -65,8 +85,14 @@ fn print_entities(replay: &Replay, json: bool) -> std::io::Result<()> {
                 json!({"id": entity.id(), "player": entity.player(), "kind": kind, "fields": fields}),
             )?;
         } else {
-            let fields: Vec<_> =
-                fields.iter().map(|(name, value)| format!("{name} {value:.3}")).collect();
+            let describe = |&(name, value): &(&str, f64)| {
+                let names = variants.get(&(kind.to_string(), name.into()));
+                match names.and_then(|names| names.get(value as usize)) {
+                    Some(variant) => format!("{name} {variant}"),
+                    None => format!("{name} {value:.3}"),
+                }
+            };
+            let fields: Vec<_> = fields.iter().map(describe).collect();
             say(plain(&format!("{}, {kind}: {}", entity.id(), fields.join(", ")), usize::MAX))?;
         }
     }
@@ -82,4 +108,21 @@ fn print_values(replay: &Replay, json: bool) -> std::io::Result<()> {
             false => say(plain(&format!("{name} of {owner}: {value}"), usize::MAX)),
         }
     })
+}
+
+#[test]
+fn an_enums_variants_are_found_by_its_field() {
+    #[derive(Clone, Debug, PartialEq, Replicate)]
+    enum Gear {
+        Low,
+        High,
+    }
+    #[derive(Clone, Debug, PartialEq, Replicate)]
+    struct Car {
+        serial: u64,
+        gears: [Gear; 2],
+    }
+    let found = variants::<Car>();
+    let lane = &Schema::of::<Car>().kinds[0].lanes[3].name;
+    assert_eq!((found.len(), &found[&("Car".into(), lane.clone())]), (2, &vec!["Low", "High"]));
 }

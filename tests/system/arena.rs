@@ -148,6 +148,32 @@ fn a_drone_flies_where_its_pilot_looks_and_is_predicted() {
 }
 
 #[test]
+fn a_drone_is_upright_and_rises_whichever_way_its_pilot_faces_or_turns() {
+    for (first, then) in [(180.0, 180.0), (0.0, 180.0), (179.0, 0.0), (-90.0, 90.0)] {
+        let mut lab = yard(&[[20.0, 0.0, -15.0]]);
+        let walk = move |since| PlayerInput {
+            yaw: if since < 1.0 { first } else { then },
+            pitch: -8.0,
+            run: true,
+            ..PlayerInput::default()
+        };
+        lab.add(acting(move |since| Input { drone: true, walk: walk(since), ..Input::default() }))
+            .unwrap();
+        lab.run(seconds(3.0));
+        for _ in 0..20 {
+            lab.run(seconds(0.1));
+            let drones = lab.world().entities().iter().map(|entity| entity.state);
+            let Some(Thing::Drone(drone)) = drones.rev().find(|it| matches!(it, Thing::Drone(_)))
+            else {
+                panic!("no drone was launched")
+            };
+            let up = drone.rotation * glam::Vec3::Y;
+            assert!(up.y > 0.9 && drone.velocity.y > 0.0, "{first} to {then}: {drone:?}");
+        }
+    }
+}
+
+#[test]
 fn five_hits_kill_and_score_and_the_victim_respawns() {
     let mut lab = yard(&[[20.0, 0.0, -10.0], [20.0, 0.0, -18.0]]);
     let killer = lab
@@ -180,13 +206,15 @@ fn a_grenade_hurts_and_throws_whoever_is_near() {
 fn chat_carries_the_true_name_as_plain_text_and_is_paced() {
     let mut lab = yard(&[[20.0, 0.0, -10.0]]);
     let me = lab.add(acting(|_| Input::default())).unwrap();
-    for text in ["hi\x1b[2J 世界", "again"] {
+    for text in ["hi\x1b[2J 世界"; 6] {
         lab.send(me, &Event::Chat { name: "someone else".into(), text: text.into() }).unwrap();
     }
     lab.run(seconds(3.0));
+    let line = |name: &str, text: &str| Event::Chat { name: name.into(), text: text.into() };
+    let refusal = line("", "That line was not sent: wait a moment.");
     assert_eq!(
         events(&mut lab, me),
-        [Event::Chat { name: "bot-1".into(), text: "hi[2J 世界".into() }]
+        [vec![line("bot-1", "hi[2J 世界"); 5], vec![refusal]].concat()
     );
 }
 
@@ -245,8 +273,11 @@ fn a_late_spectator_holds_every_name_and_score() {
         let arena::Thing::Fighter(fighter) = lab.world().entity_of(player).unwrap().state else {
             panic!()
         };
-        assert_eq!(values.get(player), Some(arena::Name(format!("bot-{}", player.0))));
-        assert_eq!(values.get(player), Some(arena::Score(fighter.score)));
+        assert_eq!(
+            values.get(player).map(|name: arena::Name| name.0),
+            Some(format!("bot-{}", player.0))
+        );
+        assert_eq!(values.get(player).map(|score: arena::Score| score.0), Some(fighter.score));
     }
-    assert!(values.all().any(|(_, arena::Score(score))| score != 0));
+    assert!(values.all().any(|(_, score): (_, arena::Score)| score.0 != 0));
 }

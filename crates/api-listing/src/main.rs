@@ -31,6 +31,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let lines = describe(&read(page)?).ok_or_else(|| format!("{page} declares nothing"))?;
         lines.iter().for_each(|line| println!("    {line}"));
     }
+    let prelude = read("prelude/index.html")?;
+    println!("foretick::prelude");
+    let names: BTreeSet<_> = parts(&prelude, "id=\"reexport.", "\"").collect();
+    names.iter().for_each(|name| println!("    {name}"));
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use foretick::glam::{DVec3, Vec3};
 use foretick::movement::BodyState;
 use foretick::{Audience, EntityId, Game, PlayerId, Ray, Replicate, Tick, World};
 
+use crate::step::upright;
 use crate::{Arena, Effect, Event, Fighter, Score, Thing, ticks};
 
 const SHOT_DAMAGE: u8 = 20;
@@ -17,9 +18,10 @@ const BLAST_RADIUS: f32 = 5.0;
 const BLAST_DAMAGE: f32 = 60.0;
 const BLAST_SPEED: f32 = 12.0;
 const BLAST_IMPULSE: f32 = 160.0;
-/// Seconds from death to the next life, and between two lines of chat from one player.
+/// Seconds from death to the next life, and between two lines of chat from one player after a burst.
 const RESPAWN: f32 = 1.5;
 const CHAT_GAP: f32 = 0.5;
+const CHAT_BURST: i32 = 5;
 const CHAT_LENGTH: usize = 200;
 /// A player predicts a prop from this many metres off, which it cannot cross in a round trip, until
 /// it is this far again.
@@ -28,23 +30,25 @@ const PREDICT: [f32; 2] = [3.0, 4.5];
 /// What the rules keep to themselves.
 #[derive(Debug, Default)]
 pub struct Secrets {
-    last_chat: BTreeMap<PlayerId, Tick>,
+    /// When each player who has lately spoken will have a whole burst again.
+    chat_rested: BTreeMap<PlayerId, Tick>,
     pub(crate) followers: Vec<PlayerId>,
     props: Vec<EntityId>,
     fighters: Vec<(PlayerId, EntityId, DVec3)>,
 }
 
 pub fn chat(world: &mut World<Arena>, from: PlayerId, text: &str) {
-    let (now, gap) = (world.tick(), ticks(CHAT_GAP, world.dt()).into());
-    if world.secrets.last_chat.get(&from).is_none_or(|&last| !(0..gap).contains(&(now - last))) {
-        world.secrets.last_chat.retain(|_, last| now - *last < gap);
-        world.secrets.last_chat.insert(from, now);
-        let text = text.chars().filter(|c| !c.is_control()).take(CHAT_LENGTH).collect();
-        world.send(
-            Audience::All,
-            Event::Chat { name: world.name(from).unwrap_or_default().to_owned(), text },
-        );
+    let (now, gap) = (world.tick(), i32::from(ticks(CHAT_GAP, world.dt())));
+    world.secrets.chat_rested.retain(|_, rested| *rested - now > 0);
+    let rested = world.secrets.chat_rested.entry(from).or_insert(now);
+    if *rested + gap - now > CHAT_BURST * gap {
+        let text = "That line was not sent: wait a moment.".into();
+        return world.send(Audience::Player(from), Event::Chat { name: String::new(), text });
     }
+    *rested = *rested + gap;
+    let text = text.chars().filter(|c| !c.is_control()).take(CHAT_LENGTH).collect();
+    let name = world.name(from).unwrap_or_default().to_owned();
+    world.send(Audience::All, Event::Chat { name, text });
 }
 
 fn fighter(world: &mut World<Arena>, id: EntityId) -> Option<&mut Fighter> {
@@ -183,7 +187,8 @@ impl Arena {
             return;
         }
         let above = fighter.eye(&self.setup.player) + DVec3::Y * 0.6;
-        let drone = world.spawn_for(player, Thing::Drone(BodyState::at(above)));
+        let body = BodyState { rotation: upright(fighter.body.yaw, 0.0), ..BodyState::at(above) };
+        let drone = world.spawn_for(player, Thing::Drone(body));
         // With its set full, the player could not fly it.
         if Self::drone_of(world, player).is_none() {
             world.remove(drone);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
-use foretick::glam::{DVec3, Vec3};
+use foretick::glam::{DVec3, Quat, Vec3};
 use foretick::movement::{
     BodySettings, BodyState, DroneInput, Facing, FacingSettings, Forces, Layers, MoveReport,
     Neighbour, PlayerInput, PlayerState, Push, Shape, Solid, Surroundings, simulate, step_body,
@@ -314,19 +314,25 @@ impl Arena {
     }
 }
 
-/// The sticks that move a drone as a fighter would, and turn it upright toward the look.
+/// The rotation of something upright that looks this way.
+pub(crate) fn upright(yaw: f32, pitch: f32) -> Quat {
+    let look = |pitch| PlayerState { yaw, pitch, ..PlayerState::default() }.look();
+    let (ahead, right) = (look(pitch), look(0.0).cross(Vec3::Y));
+    Quat::from_rotation_axes(right, right.cross(ahead), -ahead).normalize()
+}
+
+/// The sticks that move a drone as a fighter would, and turn it upright toward the look by the shortest way.
 fn steer(body: &BodyState, walk: &PlayerInput) -> DroneInput {
     let inverse = body.rotation.normalize().conjugate();
-    let look =
-        inverse * PlayerState { yaw: walk.yaw, pitch: walk.pitch, ..PlayerState::default() }.look();
-    let (up, spin) = (inverse * Vec3::Y, inverse * body.spin / 360.0);
+    let turn = inverse * upright(walk.yaw, walk.pitch);
+    let wanted = turn.xyz() * 2.0_f32.copysign(turn.w) - inverse * body.spin / 360.0;
     DroneInput {
         thrust: Vec3::new(
             walk.movement.x,
             f32::from(walk.run) - f32::from(walk.crouch),
             walk.movement.y,
         ),
-        turn: Vec3::new(look.y - spin.x, -look.x - spin.y, up.x + spin.z) * 2.0,
+        turn: wanted * Vec3::new(2.0, 2.0, -2.0),
         hover: !walk.crouch,
     }
 }

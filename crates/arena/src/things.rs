@@ -179,8 +179,10 @@ pub struct Target {
 
 /// A player's name. Every client holds it as a shared value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Name(pub String);
 
 /// A player's score. Every client holds it as a shared value, even with the fighter out of view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Score(pub i16);

@@ -26,12 +26,17 @@ fn build<G: Game>(replay: &Replay) -> Result<Arc<G>, ReplayError> {
 }
 
 impl<G: Game> Playback<G> {
-    /// Opens the contents of a file.
+    /// Opens the contents of a file. One that is damaged plays up to the damage.
     ///
     /// # Errors
-    /// If it is no replay of this game, is damaged, or is empty.
+    /// If it is no replay of this game, or has no whole tick.
     pub fn open(bytes: Vec<u8>) -> Result<Self, ReplayError> {
-        let replay = Replay::open(bytes)?;
+        let replay = Replay::salvage(bytes).map_err(|error| match error {
+            ReplayError::Damaged { .. } => {
+                ReplayError::Unsuited("its very start is damaged".into())
+            }
+            other => other,
+        })?;
         let game = build(&replay)?;
         if replay.ticks() == 0 {
             return Err(ReplayError::Unsuited("it holds no ticks".into()));
@@ -159,6 +164,19 @@ mod tests {
         }
         let [before, middle, after] = [300, 301, 302].map(|half| trail[half].unwrap());
         assert!(before.distance(after) > 0.01 && middle.distance(before.midpoint(after)) < 1e-3);
+    }
+
+    #[test]
+    fn a_damaged_file_plays_up_to_the_damage() {
+        let damaged = |at: usize| {
+            let mut file = FIXTURE.to_vec();
+            file[at] ^= 1;
+            Playback::<Arena>::open(file)
+        };
+        let mut playback = damaged(FIXTURE.len() - 200).unwrap();
+        assert!((1.0..open().duration()).contains(&playback.duration()));
+        assert!(playback.draw(1e3).is_ok() && !playback.replay().is_complete());
+        assert_eq!(damaged(30).err().unwrap().to_string(), "its very start is damaged");
     }
 
     #[test]

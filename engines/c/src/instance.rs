@@ -137,9 +137,9 @@ impl Instance {
             Some(AnyNotice::Shared(key)) => {
                 (out.kind, name, json) = (5, key.name(), self.played.shared(key.owner, key.name()));
                 match key.owner {
-                    Owner::Room => {}
                     Owner::Player(player) => (out.owner, out.player) = (1, player.0),
                     Owner::Entity(id) => (out.owner, entity) = (2, Some(id)),
+                    _ => {}
                 }
             }
             Some(AnyNotice::Shot(shot)) => {

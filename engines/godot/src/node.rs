@@ -342,9 +342,9 @@ impl ForetickMatch {
             AnyNotice::Cancelled(id) => self.emit("effect_cancelled", vslice![id.cast_signed()]),
             AnyNotice::Shared(key) => {
                 let (owner, id) = match key.owner {
-                    Owner::Room => ("Room", 0),
                     Owner::Player(player) => ("Player", player.0.into()),
                     Owner::Entity(id) => ("Entity", id.0.cast_signed()),
+                    _ => ("Room", 0),
                 };
                 let value = self.get_shared(key.name().into(), owner.into(), id);
                 self.emit("shared_changed", vslice![key.name(), owner, id, value]);

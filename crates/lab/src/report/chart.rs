@@ -156,7 +156,7 @@ impl Chart {
         let (flags, above) = if flagged { axis.flags() } else { Default::default() };
         let (Self { title, unit, note, .. }, Axis { from, to, width, .. }) = (self, axis);
         format!(
-            r#"<figure class="chart"><figcaption><h3>{title} <small>{unit}</small></h3><ul>{legend}</ul></figcaption>
+            r#"<figure class="chart"><figcaption><h3>{title} <small>{unit} <output class="now"></output></small></h3><ul>{legend}</ul></figcaption>
 <svg role="img" aria-label="{title}" viewBox="0 {} {} {}" data-plot="[{LEFT},{WIDTH},{from},{to},{width}]">{svg}{flags}<path class="cursor" d="M0 {TOP}v{HEIGHT}"/></svg>
 <p>{note}</p></figure>
 "#,

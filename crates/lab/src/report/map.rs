@@ -54,13 +54,19 @@ impl Frame {
             );
         }
         svg += &self.path("predicted", points.iter().filter_map(|point| point.predicted), dotted);
-        for point in points {
+        for (at, point) in points.iter().enumerate() {
             let Some((name, colour)) = point.corrected.map(|cause| CAUSES[cause]) else { continue };
             let DVec2 { x, y } = self.place(point.predicted.unwrap_or(point.server));
-            let (time, error) = (point.time.as_secs_f64(), point.error());
+            // A push shows in the place only on the ticks after it.
+            let wrong = points[at + 1..].iter().take_while(|later| later.error() > 0.0);
+            let effect = match wrong.fold(point.error(), |most, later| most.max(later.error())) {
+                0.0 => "the place was right".into(),
+                error => format!("up to {error:.3} m off"),
+            };
+            let time = point.time.as_secs_f64();
             let radius = if dotted { 4.0 } else { 2.5 };
             svg += &format!(
-                r#"<circle class="correction" cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{colour}"><title>{name} at {time:.2} s, {error:.3} m off</title></circle>"#
+                r#"<circle class="correction" cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{colour}"><title>{name} at {time:.2} s, {effect}</title></circle>"#
             );
         }
         for point in points.first().into_iter().chain(points.last()) {
@@ -142,4 +148,25 @@ pub fn html(points: &[Point]) -> String {
         ),
         figure(close.svg(near, true), moment),
     )
+}
+
+#[test]
+fn a_respawn_does_not_shrink_the_map_and_a_dot_says_how_far_its_correction_led() {
+    use std::time::Duration;
+
+    use foretick_shared_sim::glam::DVec3;
+    use foretick_shared_sim::{EntityId, Tick};
+
+    let place = |x, life| Place { at: DVec3::X * x, life: (EntityId(1), life) };
+    let mut trail = super::trail::Trail::new();
+    for (tick, predicted) in
+        (0..).zip([place(900.0, 0), place(0.0, 1), place(0.737, 1), place(0.0, 1)])
+    {
+        trail.predicted(Tick(tick), predicted);
+        trail.ran(Duration::from_secs(tick.into()), Tick(tick), place(0.0, 1));
+    }
+    let mut points = trail.stretch();
+    points[1].corrected = Some(1);
+    assert!(Frame::around(&points).scale > 500.0);
+    assert!(html(&points).contains("at 1.00 s, up to 0.737 m off"));
 }

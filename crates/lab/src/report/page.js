@@ -17,7 +17,9 @@ function point(x) {
     const value = values[Math.floor(elapsed / step)];
     output.textContent = inside ? (value == null ? "–" : Number(value.toPrecision(3))) : "";
   }
-  document.getElementById("time").textContent = inside ? `at ${(from + elapsed).toFixed(1)} s` : "";
+  for (const now of document.querySelectorAll("output.now")) {
+    now.textContent = inside ? `at ${(from + elapsed).toFixed(1)} s` : "";
+  }
 }
 
 for (const plot of plots) {

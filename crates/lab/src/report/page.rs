@@ -68,7 +68,7 @@ pub fn write<G: Game>(run: &Run<'_, G>, recorder: &Recorder) -> String {
 <header><h1>{name} <small>Foretick lab report</small></h1><p>{facts}</p></header>
 <h2>Summary <small>from {from} s to {to} s{shaded}</small></h2>
 <dl>{tiles}</dl>
-{marks}<h2>Over time <small>means over all clients <output id="time"></output></small></h2>
+{marks}<h2>Over time <small>means over all clients</small></h2>
 {charts}<h2>Predicted path over the server’s <small>bot {bot}, with its corrections</small></h2>
 {map}<script>
 {script}</script>

@@ -29,17 +29,16 @@ pub struct Point {
     tick: Tick,
     pub time: Duration,
     pub server: Place,
-    /// The client's first prediction, which is the one that its player saw.
+    /// The client's first prediction, which is the one that its player saw. One from another life is left out.
     pub predicted: Option<Place>,
     /// The cause of this tick's correction, as an index: late input, outside, desync.
     pub corrected: Option<usize>,
 }
 
 impl Point {
-    /// How far off the prediction was, in metres. A teleport does not count.
+    /// How far off the prediction was, in metres.
     pub fn error(&self) -> f64 {
-        let comparable = self.predicted.filter(|predicted| predicted.life == self.server.life);
-        comparable.map_or(0.0, |predicted| predicted.at.distance(self.server.at))
+        self.predicted.map_or(0.0, |predicted| predicted.at.distance(self.server.at))
     }
 }
 
@@ -67,7 +66,7 @@ impl Trail {
         if self.latest.len() == STRETCH {
             self.latest.pop_front();
         }
-        let predicted = self.predicted.get(tick).copied();
+        let predicted = self.predicted.get(tick).copied().filter(|place| place.life == server.life);
         let point = Point { tick, time, server, predicted, corrected: None };
         self.latest.push_back(point);
         self.ticks += 1;

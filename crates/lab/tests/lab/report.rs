@@ -53,6 +53,7 @@ fn a_change_shows_at_its_time() {
     assert!(round_trip[19].unwrap() < 50.0 && round_trip[24].unwrap() > 190.0, "{round_trip:?}");
     // The clients draw on while the server runs no tick.
     assert!(view[33..40].iter().all(Option::is_some), "{view:?}");
+    assert_eq!(page.matches(r#"<output class="now">"#).count(), page.matches("data-plot=").count());
     assert!(page.contains("<span>8–10 s</span><code>server freeze for=2</code>"));
 }
 

@@ -20,7 +20,7 @@ use crate::text::plain;
 #[non_exhaustive]
 pub enum ReplayError {
     /// The bytes are something else, or stop before the first tick could begin.
-    #[error("it is not a replay, or is cut short within its head")]
+    #[error("it is not a replay, or too little of one to play")]
     NotAReplay,
     /// It has this format version, from a later release.
     #[error("it has format version {0}, and this release reads up to {FORMAT}")]
@@ -105,6 +105,16 @@ impl Replay {
     /// # Errors
     /// If it is no replay, or is damaged. One that was cut short is not an error.
     pub fn open(bytes: Vec<u8>) -> Result<Self, ReplayError> {
+        Self::read(bytes, false)
+    }
+
+    /// The same for a viewer: damage after the first ticks counts as the end of a recording that was cut short.
+    #[doc(hidden)]
+    pub fn salvage(bytes: Vec<u8>) -> Result<Self, ReplayError> {
+        Self::read(bytes, true)
+    }
+
+    fn read(bytes: Vec<u8>, salvage: bool) -> Result<Self, ReplayError> {
         let version = bytes
             .strip_prefix(MAGIC)
             .and_then(<[u8]>::first_chunk)
@@ -121,6 +131,7 @@ impl Replay {
             let block = match Block::read(&bytes[byte..], number) {
                 Found::Block(block) if !complete => block,
                 Found::CutShort if !complete || byte == bytes.len() => break,
+                _ if salvage && ticks > 0 => break,
                 _ => return Err(damaged),
             };
             let end = byte + block.size();

@@ -21,6 +21,7 @@ const DECODED: usize = 8 * SMALL;
 /// What a shared value belongs to. It is removed with its owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum Owner {
     /// The room.
     Room,
