@@ -15,6 +15,7 @@ export interface Mesh {
 }
 
 export interface Setup {
+  mode: "Arena" | "Free";
   mesh: Mesh;
   layered: [Mesh, layers: number][];
   spawns: Point[];
@@ -32,6 +33,7 @@ export interface Verdict {
 
 /** Each has one of these keys. */
 export interface Report {
+  /** One with no name is from the server. */
   Chat?: { name: string; text: string };
   Killed?: { victim: number; by: number | null };
   Explosion?: { at: Point; by: number | null };

@@ -1,8 +1,10 @@
 import type { Look } from "./arena.js";
+import { watchTouches } from "./touch.js";
 import type { Input } from "./wasm/fields.js";
 
 export const USUAL_PITCH = -8;
 const DEGREES_PER_PIXEL = 0.11;
+const DEGREES_PER_TOUCHED_PIXEL = 0.35;
 const ARROW_DEGREES_PER_SECOND = 140;
 /** The keys that would otherwise scroll the panels, or work whichever control has the focus. */
 const SHARED = /^(Space|Enter|Arrow)/;
@@ -11,7 +13,7 @@ function isText(target: EventTarget | null): boolean {
   return target instanceof HTMLInputElement && target.type === "text";
 }
 
-/** The keyboard and the mouse. */
+/** The keyboard, the mouse and the touch screen. */
 export class Controls {
   readonly look: Look = { yaw: 0, pitch: USUAL_PITCH };
   /** Called when anything goes down or up, with what went down. A tap can be shorter than a frame. */
@@ -19,6 +21,7 @@ export class Controls {
   /** Whether a click takes the mouse. Otherwise a drag turns the view. */
   capturing = false;
   readonly #held = new Set<string>();
+  #stick = { x: 0, y: 0 };
 
   constructor(canvas: HTMLCanvasElement) {
     const locked = () => document.pointerLockElement === canvas;
@@ -52,6 +55,15 @@ export class Controls {
     canvas.addEventListener("mousemove", ({ movementX, movementY, buttons }) => {
       if (locked() || buttons !== 0) this.#turn(-movementX * DEGREES_PER_PIXEL, -movementY * DEGREES_PER_PIXEL);
     });
+    watchTouches(canvas, {
+      hasStick: () => this.capturing,
+      push: (x, y) => {
+        this.#stick = { x, y };
+        this.onChange?.();
+      },
+      drag: (x, y) => this.#turn(-x * DEGREES_PER_TOUCHED_PIXEL, -y * DEGREES_PER_TOUCHED_PIXEL),
+      press: (code, down) => this.#set(code, down),
+    });
   }
 
   #set(code: string, down: boolean): void {
@@ -70,6 +82,7 @@ export class Controls {
 
   release(): void {
     this.#held.clear();
+    this.#stick = { x: 0, y: 0 };
     this.onChange?.();
   }
 
@@ -83,7 +96,7 @@ export class Controls {
     const held = (...codes: string[]) => codes.some((code) => this.#held.has(code));
     return {
       walk: {
-        movement: { x: this.#axis("KeyA", "KeyD"), y: this.#axis("KeyS", "KeyW") },
+        movement: { x: this.#axis("KeyA", "KeyD") || this.#stick.x, y: this.#axis("KeyS", "KeyW") || this.#stick.y },
         jump: held("Space"),
         run: held("ShiftLeft", "ShiftRight"),
         crouch: held("KeyC"),

@@ -6,9 +6,11 @@ import { FAULT } from "./palette.js";
 const MORE = { Enter: "chat", H: "hide panels" };
 const KEYS = {
   waiting: { Click: "take the mouse", WASD: "move", F: "drone", ...MORE },
-  walking: { WASD: "move", Space: "jump", Shift: "run", C: "crouch", Click: "fire", G: "grenade", F: "drone", Esc: "free the mouse" },
+  walking: { WASD: "move", Space: "jump", Shift: "run", C: "crouch", Click: "fire", G: "grenade", F: "drone", ...MORE, Esc: "free the mouse" },
   flying: { WASD: "fly", Shift: "rise", C: "sink", F: "call it back", ...MORE },
 };
+/** What free mode does not have. */
+const WEAPONS = ["fire", "grenade", "drone"];
 
 /** Says at the top of the panel what the page is doing. */
 export function showPhase(phase: Phase | "replay"): void {
@@ -55,7 +57,9 @@ export class Hud {
     const keys = KEYS[flying ? "flying" : document.pointerLockElement ? "walking" : "waiting"];
     if (keys === this.#keys) return;
     this.#keys = keys;
-    const hints = Object.entries(keys).map(([key, use]) => make("span", [make("kbd", [key]), use]));
+    const hint = ([key, use]: [string, string]) =>
+      Object.assign(make("span", [make("kbd", [key]), use]), { className: WEAPONS.includes(use) ? "weapon" : "" });
+    const hints = Object.entries(keys).map(hint);
     find("keys", HTMLElement).replaceChildren(...hints);
   }
 }

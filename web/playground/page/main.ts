@@ -1,4 +1,4 @@
-/** The playground. Its address takes `name`, `room`, `quality` (low or high) and `fps` (a limit). */
+/** The playground. Its address takes `name`, `room`, `quality` (low or high) and `fps` (a limit, or 0 for none). */
 
 import { Farewell, load, messageOf, type Game, type Link } from "foretick";
 import type { Arena } from "./arena.js";
@@ -7,6 +7,7 @@ import { showDialog, explain, hideDialog } from "./dialog.js";
 import { find } from "./dom.js";
 import { showPhase, warn } from "./hud.js";
 import { Match } from "./match.js";
+import { NameField } from "./name-field.js";
 import { Panel } from "./panel.js";
 import { warmUp } from "./warm-up.js";
 import { ReplayViewer } from "./replay-viewer.js";
@@ -19,6 +20,7 @@ import * as core from "./wasm/core.js";
 interface Host {
   address: string;
   fingerprints: string[];
+  websocket?: string;
   link: Link;
   links: Record<string, Link>;
 }
@@ -44,15 +46,14 @@ export class Playground {
   readonly shell: Shell;
   screen: Screen | undefined;
   readonly game: Game<Arena>;
-  readonly #name = find("name", HTMLInputElement);
+  readonly #name = new NameField(query.get("name") ?? "", () => void this.join());
   /** Aborted when something else is put on. */
   #turn = new AbortController();
 
   constructor(shell: Shell, game: Game<Arena>) {
     this.shell = shell;
     this.game = game;
-    this.#name.value = query.get("name") ?? "";
-    this.#name.onchange = find("retry", HTMLElement).onclick = find("rejoin", HTMLElement).onclick = () => this.join();
+    find("retry", HTMLElement).onclick = find("rejoin", HTMLElement).onclick = () => this.join();
     const picker = find("file", HTMLInputElement);
     picker.onchange = () => this.watch(picker.files?.[0]).finally(() => (picker.value = ""));
     ondragover = (event) => event.preventDefault();
@@ -76,13 +77,14 @@ export class Playground {
     showDialog("Joining");
     showPhase("joining");
     try {
-      const { address, fingerprints, link, links } = await findHost(signal);
+      const { address, fingerprints, websocket, link, links } = await findHost(signal);
       panel.offer(links, link);
       const client = await this.game.connect({
         address,
         fingerprints,
+        websocket,
         room: query.get("room") ?? undefined,
-        name: this.#name.value.trim() || undefined,
+        name: this.#name.value,
         link: panel.link,
         techniques: panel.techniques,
         signal,
@@ -154,7 +156,8 @@ async function start(): Promise<void> {
   const shell = { renderer, panel: new Panel(), controls: new Controls(canvas) };
   const playground = (window.playground = new Playground(shell, await load<Arena>(core)));
   void playground.join();
-  await playground.draw(1000 / Number(query.get("fps") ?? Infinity));
+  const fps = Number(query.get("fps"));
+  await playground.draw(fps > 0 ? 1000 / fps : 0);
 }
 
 start().catch((error: unknown) => explain(error, "The game did not load", false));

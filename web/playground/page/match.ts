@@ -18,7 +18,7 @@ export class Match implements Screen {
   readonly overlays: { ghost: Ghost; capsule: Probe; rewind: Rewind };
   entities: readonly Entity[] = [];
   readonly #shell: Shell;
-  readonly #world: World;
+  readonly world: World;
   readonly #roster: Roster;
   readonly #hud = new Hud();
   readonly #graphs = new Graphs();
@@ -30,7 +30,7 @@ export class Match implements Screen {
     const { renderer, panel, controls } = (this.#shell = shell);
     this.client = client;
     this.overlays = { ghost: new Ghost(client.setup), capsule: new Probe(client.setup), rewind: new Rewind() };
-    this.#world = new World(renderer, client, client.setup, client.player).add(...Object.values(this.overlays));
+    this.world = new World(renderer, client, client.setup, client.player).add(...Object.values(this.overlays));
     this.#roster = new Roster(client.shared, client.player);
     this.#sampler = setInterval(() => client.phase !== "ended" && this.#graphs.sample(client.stats()), SAMPLE_MS);
 
@@ -48,6 +48,7 @@ export class Match implements Screen {
       client.setInput(controls.input);
     };
     document.body.classList.add("playing");
+    document.body.classList.toggle("free", client.setup.mode === "Free");
   }
 
   close(): void {
@@ -56,7 +57,7 @@ export class Match implements Screen {
     controls.capturing = false;
     clearInterval(this.#sampler);
     this.client.leave();
-    this.#world.close();
+    this.world.close();
     this.#roster.close();
     this.#chat.blur();
     document.body.classList.remove("playing");
@@ -79,7 +80,7 @@ export class Match implements Screen {
   }
 
   #notice(notice: Notice<Arena>): void {
-    const { flashes } = this.#world;
+    const { flashes } = this.world;
     if (notice.type === "corrected") {
       this.#graphs.corrected(notice.cause, notice.distance);
       if (notice.desync) console.error(`desync at tick ${notice.tick}: ${notice.desync.fields.join("; ")}`);
@@ -91,7 +92,7 @@ export class Match implements Screen {
     const me = fighterOf(this.entities, this.client.player);
     if (!me || document.hidden) return;
     if (notice.type === "shot") {
-      this.#world.shoot(me, new Vector3(...notice.to));
+      this.world.shoot(me, new Vector3(...notice.to));
       if (this.entities.some(({ id, player }) => id === notice.victim && player !== null)) this.#hud.markHit();
     } else if (notice.type === "effect") {
       const { explosion, land = 0 } = notice.effect;
@@ -109,9 +110,9 @@ export class Match implements Screen {
     }
     if (document.hidden) return;
     // The player's own was predicted, and has been shown.
-    if (Explosion && Explosion.by !== this.client.player) this.#world.flashes.blast(new Vector3(...Explosion.at));
+    if (Explosion && Explosion.by !== this.client.player) this.world.flashes.blast(new Vector3(...Explosion.at));
     const shooter = Fired && fighterOf(this.entities, Fired.by);
-    if (shooter) this.#world.shoot(shooter, this.#world.aimOf(shooter, Fired.distance));
+    if (shooter) this.world.shoot(shooter, this.world.aimOf(shooter, Fired.distance));
   }
 
   frame(seconds: number): void {
@@ -121,8 +122,8 @@ export class Match implements Screen {
     client.setInput(controls.input);
     const entities = (this.entities = client.draw());
     const [focus, thirdPerson] = [client.player, panel.isOn("third")];
-    this.#world.show({ entities, focus, look: controls.look, thirdPerson, blocks: panel.blocks, seconds });
-    this.#roster.show(entities, focus, this.#world);
+    this.world.show({ entities, focus, look: controls.look, thirdPerson, blocks: panel.blocks, seconds });
+    this.#roster.show(entities, focus, this.world);
 
     const me = fighterOf(entities, focus);
     for (const name of ["ghost", "capsule", "rewind"] as const) overlays[name].visible = !!me && panel.isOn(name);
@@ -132,7 +133,7 @@ export class Match implements Screen {
     if (overlays.ghost.visible) overlays.ghost.follow(client.confirmed().entities);
     if (overlays.capsule.visible) overlays.capsule.follow(me, feel(client), client.dt);
     const flying = entities.some(({ kind, player }) => kind === "Drone" && player === focus);
-    this.#hud.show(me, flying, renderer.project(this.#world.aimOf(me)), overlays.rewind.visible);
+    this.#hud.show(me, flying, renderer.project(this.world.aimOf(me)), overlays.rewind.visible);
   }
 
   /** Spawn points are spread to the edges of the level, where most ways face a wall. */

@@ -25,7 +25,10 @@ export class ReplayViewer implements Screen {
   #time = 0;
   #paused = false;
   #dragging = false;
-  #focus: number | undefined;
+  /** The player that was chosen. Another stands in at moments when that one is not there. */
+  #chosen: number | undefined;
+  /** The player whom the latest frame followed. */
+  focus: number | undefined;
 
   constructor(shell: Shell, replay: Replay<Arena>) {
     const { renderer, panel, controls } = (this.#shell = shell);
@@ -37,18 +40,19 @@ export class ReplayViewer implements Screen {
     controls.look.pitch = USUAL_PITCH;
 
     this.#seek.max = String(replay.seconds);
-    this.#seek.oninput = () => (this.#time = this.#seek.valueAsNumber);
+    this.#seek.oninput = () => this.#jump(this.#seek.valueAsNumber);
+    this.#roster.onPick((player) => (this.#chosen = player));
     this.#seek.onpointerdown = () => (this.#dragging = true);
     this.#seek.onpointerup = this.#seek.onpointercancel = () => (this.#dragging = false);
     find("pause", HTMLElement).onclick = () => this.#pause(!this.#paused);
-    find("follow", HTMLElement).onclick = () => this.#followNext();
+    find("follow", HTMLElement).onclick = () => (this.#chosen = this.#playerAfter(this.focus));
     controls.onChange = (pressed) => {
       if (pressed === "Space") this.#pause(!this.#paused);
       else if (pressed) panel.press(pressed);
     };
     this.#pause(false);
     showPhase("replay");
-    if (!replay.complete) this.#roster.post(["This recording was cut short."]);
+    if (!replay.complete) this.#roster.post(["This recording is cut short or damaged, and plays up to there."]);
     document.body.classList.add("watching");
   }
 
@@ -59,15 +63,21 @@ export class ReplayViewer implements Screen {
     document.body.classList.remove("watching");
   }
 
+  #jump(time: number): void {
+    this.#time = time;
+    this.#roster.clearFeed();
+  }
+
   #pause(paused: boolean): void {
     this.#paused = paused;
-    if (!paused && this.#time >= this.replay.seconds) this.#time = 0;
+    // The bar rounds its value, so its end can be just short of the replay's.
+    if (!paused && this.#time > this.replay.seconds - this.replay.dt) this.#jump(0);
     write(find("pause", HTMLElement), paused ? "Play" : "Pause");
   }
 
-  #followNext(): void {
+  #playerAfter(last = 0): number | undefined {
     const players = this.entities.flatMap(({ kind, player }) => (kind === "Fighter" && player !== null ? [player] : []));
-    this.#focus = players.find((player) => player > (this.#focus ?? 0)) ?? players[0];
+    return players.find((player) => player > last) ?? players[0];
   }
 
   frame(elapsed: number): void {
@@ -79,8 +89,9 @@ export class ReplayViewer implements Screen {
     const { entities, events } = this.replay.draw(this.#time);
     [this.entities, this.shown] = [entities, this.#time];
 
-    if (!fighterOf(entities, this.#focus)) this.#followNext();
-    const [focus, thirdPerson] = [this.#focus, panel.isOn("third")];
+    this.focus = [this.#chosen, this.focus].find((player) => fighterOf(entities, player)) ?? this.#playerAfter();
+    this.#chosen ??= this.focus;
+    const [focus, thirdPerson] = [this.focus, panel.isOn("third")];
     const look = (thirdPerson ? undefined : fighterOf(entities, focus)?.state.body) ?? controls.look;
     this.#world.show({ entities, focus, look, thirdPerson, blocks: panel.blocks, seconds });
     this.#roster.show(entities, focus, this.#world);

@@ -6,7 +6,13 @@ import type { World } from "./world.js";
 
 const MOST_LINES = 5;
 const LINE_MS = { chat: 20_000, kill: 6000 };
-const MOST_SCORES = 6;
+/** In a match, and in a replay, where the names are there to be clicked. */
+const MOST_SCORES = { playing: 6, watching: 16 };
+
+function markAs(player: number | null, element: HTMLElement): HTMLElement {
+  element.dataset.player = String(player ?? "");
+  return element;
+}
 
 /** The players by name: over their heads, in the scores, and in the feed of chat and kills. */
 export class Roster {
@@ -23,7 +29,21 @@ export class Roster {
     this.#own = own;
   }
 
+  /** Has a click on a name, in the scores or over a head, call `follow`. */
+  onPick(follow: (player: number) => void): void {
+    // The scores are built anew as they change, and a click needs its element from press to release.
+    this.#scores.onpointerdown = this.#layer.onpointerdown = ({ target }) => {
+      const player = target instanceof HTMLElement && target.closest("li, bdi")?.getAttribute("data-player");
+      if (player) follow(Number(player));
+    };
+  }
+
+  clearFeed(): void {
+    this.#feed.replaceChildren();
+  }
+
   close(): void {
+    this.#scores.onpointerdown = this.#layer.onpointerdown = null;
     for (const element of [this.#feed, this.#scores, this.#layer]) element.replaceChildren();
   }
 
@@ -33,11 +53,11 @@ export class Roster {
 
   /** A name is isolated, so that its writing direction cannot reorder the words round it. */
   #tag(player: number | null): HTMLElement {
-    return make("bdi", [this.#name(player)], colourOf(player, this.#own));
+    return markAs(player, make("bdi", [this.#name(player)], colourOf(player, this.#own)));
   }
 
   hear({ Chat, Killed }: Report): void {
-    if (Chat) this.post([make("bdi", [Chat.name]), ": ", make("bdi", [Chat.text])], LINE_MS.chat);
+    if (Chat) this.post(Chat.name ? [make("bdi", [Chat.name]), ": ", make("bdi", [Chat.text])] : [Chat.text], LINE_MS.chat);
     if (Killed) {
       const { by, victim } = Killed;
       const alone = by === null || by === victim;
@@ -82,13 +102,14 @@ export class Roster {
       score: this.#shared.get("Score", { player: player ?? 0 }) ?? state.score,
     }));
     scored.sort((a, b) => b.score - a.score);
-    const places = scored.filter(({ player }) => player !== focus).slice(0, MOST_SCORES - 1);
+    const most = MOST_SCORES[this.#own === undefined ? "watching" : "playing"];
+    const places = scored.filter(({ player }) => player !== focus).slice(0, most - 1);
     const listed = scored.filter((entry) => entry.player === focus || places.includes(entry));
     const ranking = JSON.stringify([focus, listed.map(({ player, score }) => [this.#name(player), score])]);
     if (ranking === this.#ranking) return;
     this.#ranking = ranking;
     const row = ({ player, score }: (typeof listed)[number]) =>
-      Object.assign(make("li", [this.#tag(player), String(score)]), { className: player === focus ? "own" : "" });
+      Object.assign(markAs(player, make("li", [this.#tag(player), String(score)])), { className: player === focus ? "own" : "" });
     this.#scores.replaceChildren(...listed.map(row));
   }
 }

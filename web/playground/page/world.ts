@@ -13,6 +13,8 @@ import { discard, type Renderer } from "./renderer.js";
 /** Where the camera is in third person, from the eye and from the drone: right, up and back. */
 const BOOM = { fighter: new three.Vector3(1.0, 0.35, 4.4), drone: new three.Vector3(0, 0.55, 2.1) };
 const LENS_RADIUS = 0.2;
+/** A wall can push the camera nearer to the carried stack than this, in metres. It would then fill the view. */
+const STACK_CLEARANCE = 2;
 
 /** What one frame shows, and how. */
 export interface Frame {
@@ -34,7 +36,7 @@ export class World extends three.Group {
   readonly #setup: Setup;
   readonly #own: number | undefined;
   readonly #models = new Map<number, three.Object3D>();
-  readonly #stack = new Stack();
+  readonly stack = new Stack();
   /** The gun in first person, and how far it has kicked. */
   readonly #gun = buildGun(ACCENT);
   #recoil = 0;
@@ -48,7 +50,7 @@ export class World extends three.Group {
     this.#own = own;
     this.#gun.scale.setScalar(0.3);
     renderer.camera.add(this.#gun);
-    renderer.scene.add(this.add(buildLevel(setup), this.flashes, this.#stack));
+    renderer.scene.add(this.add(buildLevel(setup), this.flashes, this.stack));
   }
 
   close(): void {
@@ -90,7 +92,7 @@ export class World extends three.Group {
 
     const fighter = fighterOf(entities, frame.focus);
     const robot = fighter && this.#models.get(fighter.id);
-    this.#gun.visible = this.#stack.visible = false;
+    this.#gun.visible = this.stack.visible = false;
     if (!fighter || !(robot instanceof Robot)) return;
     this.#placeCamera(frame, fighter);
     this.#recoil = three.MathUtils.damp(this.#recoil, 0, 14, seconds);
@@ -99,10 +101,11 @@ export class World extends three.Group {
     this.#gun.rotation.x = 0.12 * this.#recoil;
     // In first person the stack is held out to the left, where it can be seen.
     const held = () => new three.Vector3(-0.42, -0.6, -0.85).applyEuler(turnOf(frame.look));
-    this.#stack.visible = fighter.state.health > 0 && (robot.visible || this.#gun.visible);
-    this.#stack.position.copy(robot.visible ? robot.tray() : held().add(this.#renderer.camera.position));
-    this.#stack.scale.setScalar(robot.visible ? 1 : 0.5);
-    this.#stack.sway(animations.get(fighter.id)?.stack ?? [], fighter.state.body.yaw * RADIANS);
+    const isClear = robot.tray().sub(this.#renderer.camera.position).setY(0).length() > STACK_CLEARANCE;
+    this.stack.visible = fighter.state.health > 0 && (robot.visible ? isClear : this.#gun.visible);
+    this.stack.position.copy(robot.visible ? robot.tray() : held().add(this.#renderer.camera.position));
+    this.stack.scale.setScalar(robot.visible ? 1 : 0.5);
+    this.stack.sway(animations.get(fighter.id)?.stack ?? [], fighter.state.body.yaw * RADIANS);
   }
 
   #build(entity: Entity): three.Object3D {
