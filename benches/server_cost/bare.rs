@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, ensure};
 use cpu_time::ProcessTime;
 use foretick_transport::{
-    Keyring, Trust, client_config, client_endpoint, runtime, server_config, server_socket,
+    Keyring, Trust, client_config, local_for, runtime, server_config, server_socket,
 };
 use quinn::{Connection, Endpoint, TokioRuntime};
 use tokio::time::{interval, timeout};
@@ -99,7 +99,7 @@ pub fn play_clients(server: SocketAddr, count: usize, bytes: usize) -> anyhow::R
         let (config, mut peers) =
             (client_config(&Trust::Anyone).map_err(anyhow::Error::msg)?, Peers::default());
         for _ in 0..count {
-            let endpoint = client_endpoint(server)?;
+            let endpoint = quinn::Endpoint::client(local_for(server))?;
             peers.add(endpoint.connect_with(config.clone(), server, "localhost")?.await?);
         }
         println!("{READY}");

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use foretick::*;
 use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, Ticket, ToClient, ToServer};
 use foretick_proto::framing::Splitter;
-use foretick_transport::{Trust, client_config, client_endpoint, explain};
+use foretick_transport::{Trust, client_config, explain, local_for};
 use quinn::{ReadError, RecvStream};
 
 use crate::toy::*;
@@ -108,7 +108,8 @@ pub struct Raw {
 
 /// A connection that has said nothing yet.
 pub async fn handshake(server: SocketAddr) -> quinn::Connection {
-    let (endpoint, config) = (client_endpoint(server).unwrap(), client_config(&Trust::Anyone));
+    let (endpoint, config) =
+        (quinn::Endpoint::client(local_for(server)).unwrap(), client_config(&Trust::Anyone));
     endpoint.connect_with(config.unwrap(), server, "localhost").unwrap().await.unwrap()
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foretick::*;
 use foretick_proto::control::{self, Hello, MAX_TO_CLIENT, Resume, ToClient, ToServer};
 use foretick_proto::input_log::PackedInput;
-use foretick_transport::{client_endpoint, runtime};
+use foretick_transport::{local_for, runtime};
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::{Connection, RecvStream, SendStream};
 use web_transport_proto::{Capsule, ConnectRequest, ConnectResponse, Settings};
@@ -57,7 +57,7 @@ impl Site {
 
     async fn ask(&self, request: &[u8]) -> (Connection, (SendStream, RecvStream)) {
         let address = self.server.address();
-        let connecting = client_endpoint(address).unwrap().connect_with(
+        let connecting = quinn::Endpoint::client(local_for(address)).unwrap().connect_with(
             self.config.clone(),
             address,
             "127.0.0.1",

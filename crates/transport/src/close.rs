@@ -1,14 +1,15 @@
 //! The reason that goes with the close of a QUIC connection.
 
-use foretick_proto::control::{self, Farewell, Reason};
-use quinn::{Connection, ConnectionError, TransportErrorCode};
+use bytes::Bytes;
+use foretick_proto::control::{self, Farewell, PREFIX, Reason};
+use quinn_proto::{ConnectionError, TransportErrorCode};
 
 /// The TLS alerts that concern a certificate.
 const CERTIFICATE_ALERTS: [u8; 8] = [42, 43, 44, 45, 46, 48, 49, 51];
 
-/// Closes a connection, with a reason that [`explain`] reads at the other end.
-pub fn close(connection: &Connection, farewell: &Farewell) {
-    connection.close(0u8.into(), &control::frame(farewell)[4..]);
+/// The reason to close a connection with, which [`explain`] reads at the other end.
+pub fn close_reason(farewell: &Farewell) -> Bytes {
+    Bytes::from(control::frame(farewell)).split_off(PREFIX)
 }
 
 /// Says why a connection ended. With [`Reason::Unreachable`], neither end meant it to.

@@ -7,11 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foretick_proto::snapshot::MAX_DATAGRAM;
-use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
-use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TransportConfig};
+use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn_proto::{AckFrequencyConfig, TransportConfig};
 use socket2::{Domain, Socket, Type};
 
-use crate::client_socket::ClientSocket;
 use crate::window::OpenWindow;
 use crate::{Keyring, Trust};
 
@@ -99,7 +98,7 @@ fn bind(socket: &Socket, address: SocketAddr) -> io::Result<()> {
 }
 
 /// A server for native clients and browsers.
-pub fn server_config(keyring: Arc<Keyring>) -> quinn::ServerConfig {
+pub fn server_config(keyring: Arc<Keyring>) -> quinn_proto::ServerConfig {
     let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .expect("ring has TLS 1.3")
@@ -109,14 +108,14 @@ pub fn server_config(keyring: Arc<Keyring>) -> quinn::ServerConfig {
     // Every connection then checks the certificate, and the server stores no sessions.
     tls.send_tls13_tickets = 0;
     let tls = QuicServerConfig::try_from(tls).expect("ring has the cipher that QUIC starts with");
-    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    let mut config = quinn_proto::ServerConfig::with_crypto(Arc::new(tls));
     // A browser opens a stream for its session besides the game's, and a few for HTTP/3.
     config.transport_config(transport(2, 8)).incoming_buffer_size(8 << 10);
     config
 }
 
 /// A free local address from which `peer` can be reached. It is on loopback if the peer is.
-pub(crate) fn local_for(peer: SocketAddr) -> SocketAddr {
+pub fn local_for(peer: SocketAddr) -> SocketAddr {
     match (peer.is_ipv4(), peer.ip().is_loopback()) {
         (true, true) => (Ipv4Addr::LOCALHOST, 0).into(),
         (true, false) => (Ipv4Addr::UNSPECIFIED, 0).into(),
@@ -125,25 +124,11 @@ pub(crate) fn local_for(peer: SocketAddr) -> SocketAddr {
     }
 }
 
-/// An endpoint from which to reach `server`. Call it within a tokio runtime.
-///
-/// # Errors
-/// If no socket can be opened.
-pub fn client_endpoint(server: SocketAddr) -> io::Result<Endpoint> {
-    let socket = Arc::new(ClientSocket::bind(local_for(server))?);
-    Endpoint::new_with_abstract_socket(
-        EndpointConfig::default(),
-        None,
-        socket,
-        Arc::new(quinn::TokioRuntime),
-    )
-}
-
 /// A native client.
 ///
 /// # Errors
 /// If the authorities to trust cannot be read.
-pub fn client_config(trust: &Trust) -> Result<quinn::ClientConfig, String> {
+pub fn client_config(trust: &Trust) -> Result<quinn_proto::ClientConfig, String> {
     let mut tls = rustls::ClientConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .expect("ring has TLS 1.3")
@@ -152,7 +137,7 @@ pub fn client_config(trust: &Trust) -> Result<quinn::ClientConfig, String> {
         .with_no_client_auth();
     tls.alpn_protocols = vec![ALPN.to_vec()];
     let tls = QuicClientConfig::try_from(tls).expect("ring has the cipher that QUIC starts with");
-    let mut config = quinn::ClientConfig::new(Arc::new(tls));
+    let mut config = quinn_proto::ClientConfig::new(Arc::new(tls));
     config.transport_config(transport(0, 0));
     Ok(config)
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Instant;
 
-use quinn::congestion::{Controller, ControllerFactory};
+use quinn_proto::congestion::{Controller, ControllerFactory};
 
 /// A window that never closes, even after the longest outage. The room sets each client's rate
 /// itself, from the delay that it measures.

@@ -16,10 +16,9 @@ const AT_ONCE: usize = 16;
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
 const SYNC: Duration = Duration::from_secs(30);
 /// Waking a thread costs as much as a bot's tick. So a crowd sleeps at least this long for each of
-/// its bots, up to [`LONGEST_LAG`], and hands the network thread up to [`BURST`] datagrams at once.
+/// its bots, up to [`LONGEST_LAG`].
 const LAG_EACH: Duration = Duration::from_micros(6);
 const LONGEST_LAG: Duration = Duration::from_millis(2);
-const BURST: usize = 32;
 
 /// Clients that play by themselves, with the game's [`Game::bot`]. They share one copy of the level.
 pub struct Bots<G: Game> {
@@ -71,19 +70,18 @@ impl<G: Game> Bots<G> {
         span: Duration,
         mut heard: impl FnMut(usize, Notice<G>),
     ) -> Result<(), Farewell> {
-        let (start, mut datagrams) = (Instant::now(), Vec::with_capacity(BURST));
+        let start = Instant::now();
         let lag = (LAG_EACH * self.playing.len() as u32).min(LONGEST_LAG);
         while let Some(left) = span.checked_sub(start.elapsed()) {
             let (began, mut wake) = (Instant::now(), Instant::now() + left.min(LONGEST_SLEEP));
-            for number in 0..self.playing.len() {
-                let (client, driver, due) = &mut self.playing[number];
+            for (number, (client, driver, due)) in self.playing.iter_mut().enumerate() {
                 if *due <= began {
                     let now = client.start().elapsed();
                     if !client.is_light() && driver.take_frame(now) {
                         client.begin_frame();
                     }
                     if let Some(input) = driver.take_input(&mut client.session, now) {
-                        datagrams.extend(client.step(&input)?.map(|datagram| (number, datagram)));
+                        client.update(&input)?;
                         driver.send_events(|event| client.send(event));
                         for notice in std::iter::from_fn(|| client.poll()) {
                             driver.hear(&notice);
@@ -93,11 +91,6 @@ impl<G: Game> Bots<G> {
                     *due = client.start() + driver.next_due(client);
                 }
                 wake = wake.min(*due);
-                if datagrams.len() == BURST || number + 1 == self.playing.len() {
-                    for (number, datagram) in datagrams.drain(..) {
-                        self.playing[number].0.send_datagram(datagram);
-                    }
-                }
             }
             std::thread::sleep(wake.max(began + lag).saturating_duration_since(Instant::now()));
         }

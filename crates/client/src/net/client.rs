@@ -4,7 +4,6 @@ use std::ops::Deref;
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use bytes::Bytes;
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Reason};
 use foretick_proto::setup::PackedSetup;
@@ -25,7 +24,7 @@ struct Handle<G: Game> {
 
 impl<G: Game> Drop for Handle<G> {
     fn drop(&mut self) {
-        self.shared.change(|connection| connection.leave());
+        self.shared.change(|state| state.connection.leave());
     }
 }
 
@@ -106,8 +105,12 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// Once the connection has ended, with the reason. Events from before that can still be polled.
     pub fn update(&mut self, input: &G::Input) -> Result<(), Farewell> {
-        if let Some(datagram) = self.step(input)? {
-            self.send_datagram(datagram);
+        self.receive()?;
+        let now = self.start().elapsed();
+        match (self.session.update(now, input), self.handle.shared.lock().current()) {
+            (Some(datagram), Some(carrier)) => carrier.send_datagram(datagram, now),
+            (None, Some(carrier)) => carrier.flush(),
+            (_, None) => {}
         }
         Ok(())
     }
@@ -129,7 +132,7 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// If the event is over 8 KiB, 256 KiB are waiting to go out, or the connection has ended.
     pub fn send(&mut self, event: &G::Event) -> Result<(), SendError> {
-        self.handle.shared.change(|connection| connection.send(event))
+        self.handle.shared.change(|state| state.connection.send(event))
     }
 
     /// Changes the damage done to its packets, if it was connected with a [`ConnectSettings::link`].
@@ -169,25 +172,17 @@ impl<G: Game> Client<G> {
         self.handle.shared.start
     }
 
-    /// Runs the ticks that are due, and returns what to send.
-    pub(super) fn step(&mut self, input: &G::Input) -> Result<Option<Bytes>, Farewell> {
-        self.receive()?;
-        Ok(self.session.update(self.start().elapsed(), input).map(Bytes::copy_from_slice))
-    }
-
-    pub(super) fn send_datagram(&self, datagram: Bytes) {
-        self.handle.shared.send_datagram(datagram);
-    }
-
     pub(super) fn begin_frame(&mut self) {
         self.receive().ok();
         self.session.begin_frame(self.start().elapsed());
     }
 
     fn receive(&mut self) -> Result<(), Farewell> {
-        self.handle.shared.change(|connection| {
-            connection.feed(&mut self.session);
-            connection.farewell().cloned().map_or(Ok(()), Err)
+        let shared = &self.handle.shared;
+        shared.change(|state| {
+            state.poll(shared.start);
+            state.connection.feed(&mut self.session);
+            state.connection.farewell().cloned().map_or(Ok(()), Err)
         })
     }
 }

@@ -1,6 +1,5 @@
 //! One dial, and the connection that comes of it, until it is closed.
 
-use std::future::pending;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -8,16 +7,22 @@ use std::time::Duration;
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Reason};
 use foretick_shared_sim::Game;
-use foretick_transport::explain;
-use foretick_transport::websocket::{Io, WebSocket};
-use quinn::ReadError;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
 
-use super::route::{Route, Socket};
+use super::carrier::Carrier;
+use super::quic::{Turn, attend};
+use super::route::Route;
 use super::settings::ConnectSettings;
-use super::shared::{Carrier, Shared};
+use super::shared::Shared;
 use super::websocket::WebSocketRoute;
 use crate::{DialId, DialSettings};
+
+/// A game that has read its connection within this time is left to go on doing so.
+const RUNNING: Duration = Duration::from_millis(50);
+
+/// Gives the reason once the core has closed a dial.
+type Closed = oneshot::Receiver<Farewell>;
 
 /// The ways to a server, of which there is at least one.
 pub struct Routes {
@@ -64,129 +69,88 @@ impl Routes {
         self: Arc<Self>,
         shared: Arc<Shared<G>>,
         (id, address): (DialId, usize),
-        writes: mpsc::Receiver<Vec<u8>>,
-        mut closed: oneshot::Receiver<Farewell>,
+        closed: Closed,
     ) {
-        let failed = |why| shared.report(|state, now| state.connection.closed(id, why, now));
-        match (&self.quic, &self.websocket, address.checked_sub(self.dials().addresses)) {
-            (Some(route), _, None) => {
-                let mut socket = None;
-                let work = async {
-                    failed(match route.dial(address, id.0).await {
-                        Ok(opened) => carry_quic(&shared, id, socket.insert(opened), writes).await,
-                        Err(why) => why,
-                    });
-                    pending().await
-                };
-                let why = tokio::select! { why = closed => why, never = work => never };
-                if let (Some(socket), Ok(why)) = (socket, why) {
-                    socket.close(&why).await;
+        let outcome =
+            match (&self.quic, &self.websocket, address.checked_sub(self.dials().addresses)) {
+                (Some(route), _, None) => over_quic(&shared, route, (id, address), closed).await,
+                (_, Some(route), Some(address)) => {
+                    over_websocket(&shared, route, (id, address), closed).await
                 }
-            }
-            (_, Some(route), Some(address)) => {
-                let opened = tokio::select! { _ = &mut closed => return, opened = route.dial(address) => opened };
-                match opened {
-                    Ok((socket, io)) => {
-                        carry_websocket(&shared, id, (socket.into(), io), writes, closed).await;
-                    }
-                    Err(why) => failed(why),
-                }
-            }
-            _ => unreachable!("a connection dials only the addresses that it was told of"),
+                _ => unreachable!("a connection dials only the addresses that it was told of"),
+            };
+        if let Err(why) = outcome {
+            shared.change(|state| state.connection.closed(id, why, shared.now()));
         }
     }
 }
 
-/// Carries bytes both ways until the connection fails.
-async fn carry_quic<G: Game>(
-    shared: &Shared<G>,
-    id: DialId,
-    Socket { quic, writer, reader, .. }: &mut Socket,
-    mut writes: mpsc::Receiver<Vec<u8>>,
-) -> Farewell {
-    shared.opened(id, Carrier::Quic(quic.clone()));
-    // When either of these fails, so does the read, which has the server's reason.
-    let write = async {
-        while let Some(bytes) = writes.recv().await {
-            writer.write_all(&bytes).await.ok();
-        }
-    };
-    let datagrams = async {
-        while let Ok(datagram) = quic.read_datagram().await {
-            let now = shared.now();
-            shared.lock().connection.receive_datagram(id, &datagram, now);
-        }
-    };
-    let read = async {
-        loop {
-            match reader.read_chunk(usize::MAX, true).await {
-                Ok(Some(chunk)) => {
-                    shared.report(|state, now| {
-                        state.connection.receive_stream(id, &chunk.bytes, now)
-                    });
-                }
-                Err(ReadError::ConnectionLost(error)) => return explain(&error),
-                _ => {
-                    return Reason::Malformed
-                        .because("the server ended its stream without a reason");
-                }
-            }
-        }
-    };
-    let others = async {
-        tokio::join!(write, datagrams);
-        pending().await
-    };
-    tokio::select! { why = read => why, never = others => never }
+fn open<G: Game>(shared: &Shared<G>, id: DialId, carrier: Carrier) {
+    shared.change(|state| {
+        state.carriers.insert(id, carrier);
+        state.connection.opened(id, shared.now());
+    });
+    // The hello is waiting.
+    shared.wake.notify_one();
 }
 
-/// Carries bytes both ways until the connection fails or is `closed`.
-async fn carry_websocket<G: Game>(
+/// Fails if the dial does.
+async fn over_quic<G: Game>(
     shared: &Shared<G>,
-    id: DialId,
-    (socket, io): (Arc<WebSocket>, Box<dyn Io>),
-    mut writes: mpsc::Receiver<Vec<u8>>,
-    mut closed: oneshot::Receiver<Farewell>,
-) {
-    shared.opened(id, Carrier::WebSocket(socket.clone()));
-    let deliver = || {
-        // The connection's lock comes first, as when a datagram is sent.
-        let (mut state, now) = (shared.lock(), shared.now());
-        let (connection, mut framer) = (&mut state.connection, socket.lock());
-        if let Some(bytes) = framer.read(usize::MAX) {
-            connection.receive_stream(id, &bytes, now);
-            shared.wake.notify_one();
-        }
-        while let Some((at, datagram)) = framer.next_datagram() {
-            connection.receive_datagram(id, &datagram, at);
-        }
-        // A server that means to end a seat says so on the stream.
-        if let Some(why) = framer.end() {
-            let is_faulty = why.reason() == Reason::Malformed;
-            let reason = if is_faulty { Reason::Malformed } else { Reason::Unreachable };
-            connection.closed(id, reason.because(why.to_string()), now);
-            shared.wake.notify_one();
-        }
+    route: &Route,
+    (id, address): (DialId, usize),
+    mut closed: Closed,
+) -> Result<(), Farewell> {
+    let mut relay = JoinSet::new();
+    let quic = tokio::select! {
+        _ = &mut closed => return Ok(()),
+        quic = route.dial((address, id.0), &mut relay) => quic?,
     };
+    let socket = quic.socket.clone();
+    open(shared, id, Carrier::Quic(quic));
+    let poll = || {
+        shared.change(|state| {
+            state.deliver(id, shared.start);
+            let is_running = state.polled.is_some_and(|at| shared.now() < at + RUNNING);
+            let is_left_alone = is_running && state.connection.current() == Some(id);
+            let Some(Carrier::Quic(quic)) = state.carriers.get_mut(&id) else { return Turn::Later };
+            let turn = quic.next_turn();
+            if is_left_alone { Turn::Later } else { turn }
+        })
+    };
+    let why = tokio::select! { why = closed => why.ok(), () = attend(&socket, poll) => None };
+    let carrier = shared.lock().carriers.remove(&id);
+    if let (Some(Carrier::Quic(quic)), Some(why)) = (carrier, why) {
+        quic.close(&why).await;
+    }
+    Ok(())
+}
+
+/// Fails if the dial does.
+async fn over_websocket<G: Game>(
+    shared: &Shared<G>,
+    route: &WebSocketRoute,
+    (id, address): (DialId, usize),
+    mut closed: Closed,
+) -> Result<(), Farewell> {
+    let (socket, io) = tokio::select! {
+        _ = &mut closed => return Ok(()),
+        opened = route.dial(address) => opened?,
+    };
+    let (socket, deliver) =
+        (Arc::new(socket), || shared.change(|state| state.deliver(id, shared.start)));
+    open(shared, id, Carrier::WebSocket(socket.clone()));
     let mut running = pin!(socket.run(io, shared.start, |_| {
         deliver();
         Duration::ZERO
     }));
-    let why = loop {
-        tokio::select! {
-            biased;
-            Some(bytes) = writes.recv() => socket.lock().write(&bytes),
-            why = &mut closed => break why,
-            () = &mut running => {
-                deliver();
-                return;
-            }
-        }
-        socket.flush();
-    };
-    if let Ok(why) = why {
+    let why = tokio::select! { why = closed => why.ok(), () = &mut running => None };
+    deliver();
+    shared.lock().carriers.remove(&id);
+    if let Some(why) = why {
         socket.lock().close(&why, why.reason() != Reason::Unreachable);
         socket.flush();
         running.await;
     }
+    Ok(())
 }

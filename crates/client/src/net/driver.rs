@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foretick_proto::control::{Farewell, Reason};
 use foretick_proto::setup::SetupHash;
 use foretick_shared_sim::Game;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use super::dial::Routes;
@@ -14,10 +14,6 @@ use super::level_cache::{LevelCache, Loaded};
 use super::settings::ConnectSettings;
 use super::shared::Shared;
 use crate::Action;
-
-/// The most writes that wait for a stream. The window allows about 500 events, and the rest are
-/// receipts for a server that does not read them.
-const MOST_WRITES: usize = 2048;
 
 /// Runs until the connection has finished, and the server has had time to hear of that.
 pub async fn run<G: Game>(shared: Arc<Shared<G>>, settings: ConnectSettings) {
@@ -46,19 +42,14 @@ pub async fn run<G: Game>(shared: Arc<Shared<G>>, settings: ConnectSettings) {
             let cache = || LevelCache(settings.cache.clone());
             match action {
                 Action::Dial(id, address) => {
-                    let ((write, writes), (close, closed)) =
-                        (mpsc::channel(MOST_WRITES), oneshot::channel());
-                    dials.insert(id, (write, close));
-                    tasks.spawn(routes.clone().dial(shared.clone(), (id, address), writes, closed));
+                    let (close, closed) = oneshot::channel();
+                    dials.insert(id, close);
+                    tasks.spawn(routes.clone().dial(shared.clone(), (id, address), closed));
                 }
                 Action::Write(id, bytes) => {
-                    if dials.get(&id).is_some_and(|(write, _)| write.capacity() == 0) {
-                        let why = Reason::Unreachable.because("the server does not read");
-                        shared.report(|state, now| state.connection.closed(id, why, now));
-                    }
-                    dials.get(&id).and_then(|(write, _)| write.try_send(bytes).ok());
+                    shared.lock().carriers.entry(id).and_modify(|carrier| carrier.write(&bytes));
                 }
-                Action::Close(id, why) => _ = dials.remove(&id).map(|(_, close)| close.send(why)),
+                Action::Close(id, why) => _ = dials.remove(&id).map(|close| close.send(why)),
                 Action::Find(hash) => {
                     load(&shared, cache(), hash, move |cache| Ok(cache.find(hash)))
                 }
@@ -71,6 +62,7 @@ pub async fn run<G: Game>(shared: Arc<Shared<G>>, settings: ConnectSettings) {
         while tasks.try_join_next().is_some() {}
         tokio::time::timeout_at((shared.start + due).into(), shared.wake.notified()).await.ok();
     }
+    drop(dials);
     tasks.join_all().await;
 }
 
@@ -85,14 +77,15 @@ fn load<G: Game>(
     tokio::spawn(async move {
         let panicked = |_| Err(Reason::Setup.because("the game panicked on the server's setup"));
         let outcome = tokio::task::spawn_blocking(|| work(cache)).await.unwrap_or_else(panicked);
-        shared.report(|state, now| {
+        shared.change(|state| {
             let keep = |(game, setup): Loaded<G>| {
                 state.setups.retain(|(old, _)| old.strong_count() > 0 && old.as_ptr() != &*game);
                 state.setups.push((Arc::downgrade(&game), setup));
                 game
             };
             let outcome = outcome.map(|loaded| loaded.map(keep));
-            state.connection.loaded(hash, outcome, now);
+            state.connection.loaded(hash, outcome, shared.now());
         });
+        shared.wake.notify_one();
     });
 }

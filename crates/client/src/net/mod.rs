@@ -1,11 +1,13 @@
 //! Runs a connection over QUIC or a WebSocket, for a game's own frame loop.
 
 mod bots;
+mod carrier;
 mod client;
 mod dial;
 mod driver;
 mod level_cache;
 mod network;
+mod quic;
 mod route;
 mod settings;
 mod shared;

@@ -1,4 +1,4 @@
-//! Where a server is, how it is checked, and one QUIC connection to it.
+//! Where a server is, how it is checked, and the QUIC handshake with it.
 
 use std::io;
 use std::net::SocketAddr;
@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use foretick_link::Link;
 use foretick_proto::control::{Farewell, Reason};
-use foretick_transport::{Relay, Trust, client_config, client_endpoint, close, explain, refused};
-use quinn::{Connection, ConnectionError, Endpoint, RecvStream, SendStream};
-use tokio::sync::oneshot;
+use foretick_transport::{Relay, Trust, client_config, refused};
+use tokio::task::JoinSet;
 
+use super::quic::{Quic, Turn, attend};
 use super::settings::ConnectSettings;
 
 /// The most of a name's addresses that are tried.
@@ -20,28 +20,10 @@ pub struct Route {
     pub addresses: Vec<SocketAddr>,
     name: String,
     pinned: bool,
-    config: quinn::ClientConfig,
+    config: quinn_proto::ClientConfig,
     /// The damage that a relay in front of each connection does, and its seed.
     link: Option<Arc<Mutex<Link>>>,
     seed: u64,
-}
-
-/// A QUIC connection and its stream, on a UDP socket of their own.
-pub struct Socket {
-    pub quic: Connection,
-    pub writer: SendStream,
-    pub reader: RecvStream,
-    endpoint: Endpoint,
-    /// The relay stops once this is dropped and the connection has said its last.
-    _relaying: oneshot::Sender<()>,
-}
-
-impl Socket {
-    /// Tells the server why, and returns once that has had time to get there.
-    pub async fn close(self, farewell: &Farewell) {
-        close(&self.quic, farewell);
-        self.endpoint.wait_idle().await;
-    }
 }
 
 pub fn failed(error: impl ToString) -> Farewell {
@@ -69,25 +51,33 @@ impl Route {
         })
     }
 
-    /// Makes the connection with this number, to the address of this index.
-    pub async fn dial(&self, address: usize, number: u32) -> Result<Socket, Farewell> {
+    /// Makes the connection with this number, to the address of this index. Any relay in front of it runs in `tasks`.
+    pub async fn dial(
+        &self,
+        (address, number): (usize, u32),
+        tasks: &mut JoinSet<()>,
+    ) -> Result<Box<Quic>, Farewell> {
         let server = self.addresses[address];
-        let (endpoint, first_hop, relaying) = self.open(server, number).await.map_err(failed)?;
-        let connecting =
-            endpoint.connect_with(self.config.clone(), first_hop, &self.name).map_err(failed)?;
-        let handshake = async {
-            let quic = connecting.await?;
-            Ok((quic.open_bi().await?, quic))
-        };
-        let ((writer, reader), quic) = tokio::select! {
-            outcome = handshake => outcome.map_err(|error| self.explain(&error))?,
+        let first_hop = self.first_hop(server, number, tasks).await.map_err(failed)?;
+        let mut quic =
+            Box::new(Quic::connect(self.config.clone(), first_hop, &self.name).map_err(failed)?);
+        let socket = quic.socket.clone();
+        let handshake = attend(&socket, || {
+            quic.poll(|_, _| {});
+            let turn = quic.next_turn();
+            if quic.is_open() || quic.end.is_some() { Turn::Never } else { turn }
+        });
+        tokio::select! {
+            () = handshake => {}
             () = refused(server) => return Err(failed("no server is listening there")),
-        };
-        Ok(Socket { quic, writer, reader, endpoint, _relaying: relaying })
+        }
+        match quic.end.clone().filter(|_| !quic.is_open()) {
+            Some(refusal) => Err(self.explain(refusal)),
+            None => Ok(quic),
+        }
     }
 
-    fn explain(&self, error: &ConnectionError) -> Farewell {
-        let refusal = explain(error);
+    fn explain(&self, refusal: Farewell) -> Farewell {
         // What rustls says of a certificate that leads to no authority, or is its own.
         let unknown = ["UnknownIssuer", "CaUsedAsEndEntity"];
         Reason::Certificate.because(match refusal.reason() {
@@ -101,27 +91,18 @@ impl Route {
         })
     }
 
-    /// An endpoint, and where it is to send: to the server, or to a relay in front of it.
-    async fn open(
+    /// Where to send: to the server, or to a relay in front of it.
+    async fn first_hop(
         &self,
         server: SocketAddr,
         number: u32,
-    ) -> io::Result<(Endpoint, SocketAddr, oneshot::Sender<()>)> {
-        let (relaying, done) = oneshot::channel();
-        let Some(link) = self.link.clone() else {
-            return Ok((client_endpoint(server)?, server, relaying));
-        };
+        tasks: &mut JoinSet<()>,
+    ) -> io::Result<SocketAddr> {
+        let Some(link) = self.link.clone() else { return Ok(server) };
         let relay = Relay::open(server, link, self.seed ^ u64::from(number) << 32).await?;
-        let first_hop = relay.address()?;
-        let endpoint = client_endpoint(first_hop)?;
-        let behind = endpoint.clone();
-        tokio::spawn(async move {
-            tokio::select! {
-                () = relay.run() => {}
-                () = async { done.await.ok(); behind.wait_idle().await } => {}
-            }
-        });
-        Ok((endpoint, first_hop, relaying))
+        let address = relay.address();
+        tasks.spawn(async move { relay.run().await });
+        address
     }
 }
 

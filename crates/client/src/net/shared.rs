@@ -1,16 +1,16 @@
 //! What the game's thread and the network's thread share.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use foretick_link::Link;
 use foretick_proto::control::Hello;
 use foretick_proto::setup::PackedSetup;
 use foretick_shared_sim::Game;
-use foretick_transport::websocket::WebSocket;
 use tokio::sync::Notify;
 
+use super::carrier::Carrier;
 use super::settings::ConnectSettings;
 use crate::{Connection, DialId, DialSettings};
 
@@ -25,22 +25,39 @@ pub struct Shared<G> {
 
 pub struct State<G> {
     pub connection: Connection<G>,
-    /// The transport connection that it has in use.
-    carrier: Option<Carrier>,
+    /// The transport connections that are open.
+    pub carriers: BTreeMap<DialId, Carrier>,
+    /// When the game last read the one in use.
+    pub polled: Option<Duration>,
     /// The setup of each game that it has loaded and that is still in use.
     pub setups: Vec<(Weak<G>, Arc<PackedSetup>)>,
     /// When the network's thread wakes by itself.
     pub asleep_until: Duration,
 }
 
-pub enum Carrier {
-    Quic(quinn::Connection),
-    WebSocket(Arc<WebSocket>),
-}
-
 impl<G: Game> State<G> {
     pub fn is_joining(&self) -> bool {
         !self.connection.is_welcomed() && self.connection.farewell().is_none()
+    }
+
+    /// The connection on which datagrams go.
+    pub fn current(&mut self) -> Option<&mut Carrier> {
+        self.carriers.get_mut(&self.connection.current()?)
+    }
+
+    /// Hands the core what has come over a connection.
+    pub fn deliver(&mut self, id: DialId, start: Instant) {
+        if let Some(carrier) = self.carriers.get_mut(&id) {
+            carrier.deliver(id, &mut self.connection, start);
+        }
+    }
+
+    /// The same from the game's thread, for the one in use, where the system says when each packet came.
+    pub fn poll(&mut self, start: Instant) {
+        if matches!(self.current(), Some(Carrier::Quic(quic)) if quic.arrivals.stamped) {
+            self.connection.current().into_iter().for_each(|id| self.deliver(id, start));
+            self.polled = Some(start.elapsed());
+        }
     }
 }
 
@@ -52,7 +69,8 @@ impl<G: Game> Shared<G> {
         Self {
             state: Mutex::new(State {
                 connection,
-                carrier: None,
+                carriers: BTreeMap::new(),
+                polled: None,
                 setups: Vec::new(),
                 asleep_until: Duration::ZERO,
             }),
@@ -72,41 +90,15 @@ impl<G: Game> Shared<G> {
     }
 
     /// Does something to the connection, and wakes the network's thread if that gives it work.
-    pub fn change<T>(&self, change: impl FnOnce(&mut Connection<G>) -> T) -> T {
+    pub fn change<T>(&self, change: impl FnOnce(&mut State<G>) -> T) -> T {
         let mut state = self.lock();
-        let result = change(&mut state.connection);
-        if state.connection.next_due() < state.asleep_until {
+        let was_joining = state.is_joining();
+        let result = change(&mut state);
+        let is_news = was_joining != state.is_joining();
+        if is_news || state.connection.next_due() < state.asleep_until {
             state.asleep_until = Duration::ZERO;
             self.wake.notify_one();
         }
         result
-    }
-
-    /// The same, for something that the transport or a load has brought.
-    pub fn report(&self, change: impl FnOnce(&mut State<G>, Duration)) {
-        change(&mut self.lock(), self.now());
-        self.wake.notify_one();
-    }
-
-    /// Reports that a dial has succeeded.
-    pub fn opened(&self, id: DialId, carrier: Carrier) {
-        self.report(|state, now| {
-            state.connection.opened(id, now);
-            if state.connection.current() == Some(id) {
-                state.carrier = Some(carrier);
-            }
-        });
-    }
-
-    pub fn send_datagram(&self, datagram: Bytes) {
-        // The task that reads a connection notices when it fails.
-        match &self.lock().carrier {
-            Some(Carrier::Quic(quic)) => drop(quic.send_datagram(datagram)),
-            Some(Carrier::WebSocket(socket)) => {
-                socket.lock().send_datagram(&datagram, self.now());
-                socket.flush();
-            }
-            None => {}
-        }
     }
 }

@@ -9,12 +9,11 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use foretick_transport::{Keyring, server_config};
+use foretick_transport::{Arrivals, Keyring, Socket, server_config, server_socket};
 use quinn_proto::{
     Connection, ConnectionEvent, ConnectionHandle, DatagramEvent, EndpointEvent, Incoming, Transmit,
 };
 
-use super::socket::{ReadBuffer, Socket};
 use crate::lock;
 
 /// The most datagrams that wait for a connection. The oldest gives way.
@@ -39,7 +38,7 @@ pub struct Endpoint {
 
 struct Inner {
     endpoint: quinn_proto::Endpoint,
-    buffer: ReadBuffer,
+    arrivals: Arrivals,
     /// By the number of each connection's handle.
     inboxes: Vec<Option<Inbox>>,
     first_packets: VecDeque<Incoming>,
@@ -52,19 +51,23 @@ impl Endpoint {
         let config = Some(server_config(keyring).into());
         let inner = Inner {
             endpoint: quinn_proto::Endpoint::new(Arc::default(), config, false, None),
-            buffer: ReadBuffer::new(),
+            arrivals: Arrivals::default(),
             inboxes: Vec::new(),
             first_packets: VecDeque::new(),
             reply: Vec::new(),
             datagrams: 0,
         };
-        Ok(Self { socket: Socket::bind(address)?, start: Instant::now(), inner: Mutex::new(inner) })
+        Ok(Self {
+            socket: Socket::new(server_socket(address)?)?,
+            start: Instant::now(),
+            inner: Mutex::new(inner),
+        })
     }
 
     /// Sorts what has arrived, but stops after about `most` datagrams. Returns whether it stopped.
     pub fn sort_up_to(&self, most: usize) -> bool {
         // The lock is given up between batches.
-        (0..most.div_ceil(quinn_udp::BATCH_SIZE)).all(|_| self.sort_batch())
+        (0..most.div_ceil(Socket::BATCH)).all(|_| self.sort_batch())
     }
 
     /// Sorts what has arrived.
@@ -73,9 +76,9 @@ impl Endpoint {
     }
 
     fn sort_batch(&self) -> bool {
-        let Inner { endpoint, buffer, inboxes, first_packets, reply, datagrams } =
+        let Inner { endpoint, arrivals, inboxes, first_packets, reply, datagrams } =
             &mut *lock(&self.inner);
-        self.socket.receive(buffer, |at, meta, bytes| {
+        self.socket.receive::<{ Socket::BATCH }>(arrivals, |at, meta, bytes| {
             *datagrams += 1;
             if bytes.len() > LARGEST {
                 return;
@@ -107,7 +110,7 @@ impl Endpoint {
     /// The datagrams sorted so far, and whether the system said when the last one arrived.
     pub fn traffic(&self) -> (u64, bool) {
         let inner = lock(&self.inner);
-        (inner.datagrams, inner.buffer.stamped)
+        (inner.datagrams, inner.arrivals.stamped)
     }
 
     /// The first packet of a new connection. It must be accepted, challenged or ignored.

@@ -10,8 +10,6 @@ mod recorder;
 mod room_thread;
 mod runtime_thread;
 mod send_thread;
-mod socket;
-mod stream;
 mod thread_pool;
 mod websocket;
 mod webtransport;

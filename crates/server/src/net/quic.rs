@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
-use foretick_proto::control::{self, Farewell, PREFIX, Reason};
-use foretick_transport::{WEB_ALPN, explain};
+use foretick_proto::control::{Farewell, Reason};
+use foretick_transport::{WEB_ALPN, close_reason, explain, read_bytes};
 use quinn_proto::crypto::rustls::HandshakeData;
 use quinn_proto::{
     Connection, ConnectionHandle, Dir, EndpointEvent, Event, Incoming, StreamId, WriteError,
@@ -15,7 +15,6 @@ use quinn_proto::{
 
 use super::endpoint::{Endpoint, Inbox, Packets};
 use super::send_thread::Batch;
-use super::stream::read_bytes;
 use super::webtransport::{self, Session};
 use crate::host::Transport;
 use crate::lock;
@@ -204,7 +203,7 @@ impl Transport for QuicConnection {
     fn close(&mut self, now: Duration, farewell: &Farewell) {
         let (code, reason) = match self.web {
             Some(_) => (webtransport::NO_ERROR, Bytes::from(farewell.to_string())),
-            None => (0, Bytes::from(control::frame(farewell)).split_off(PREFIX)),
+            None => (0, close_reason(farewell)),
         };
         self.connection.close(self.endpoint.start + now, code.into(), reason);
         self.end.get_or_insert_with(|| farewell.clone());

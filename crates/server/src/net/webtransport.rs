@@ -5,12 +5,11 @@
 //! they hold nothing that we need.
 
 use foretick_proto::control::{Farewell, Reason};
+use foretick_transport::read_bytes;
 use quinn_proto::{Connection, Dir, StreamId};
 use web_transport_proto::{
     Capsule, ConnectError, ConnectRequest, ConnectResponse, Frame, Settings, VarInt,
 };
-
-use super::stream::read_bytes;
 
 /// HTTP/3's code for a close without a fault.
 pub const NO_ERROR: u32 = 0x100;
