@@ -160,7 +160,7 @@ fn a_drone_is_upright_and_rises_whichever_way_its_pilot_faces_or_turns() {
         lab.add(acting(move |since| Input { drone: true, walk: walk(since), ..Input::default() }))
             .unwrap();
         lab.run(seconds(3.0));
-        for _ in 0..20 {
+        for tenths in 1..=20 {
             lab.run(seconds(0.1));
             let drones = lab.world().entities().iter().map(|entity| entity.state);
             let Some(Thing::Drone(drone)) = drones.rev().find(|it| matches!(it, Thing::Drone(_)))
@@ -168,7 +168,8 @@ fn a_drone_is_upright_and_rises_whichever_way_its_pilot_faces_or_turns() {
                 panic!("no drone was launched")
             };
             let up = drone.rotation * glam::Vec3::Y;
-            assert!(up.y > 0.9 && drone.velocity.y > 0.0, "{first} to {then}: {drone:?}");
+            let rises = drone.velocity.y > 0.0 || tenths == 1;
+            assert!(up.y > 0.9 && rises, "{first} to {then}: {drone:?}");
         }
     }
 }

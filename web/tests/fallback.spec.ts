@@ -67,7 +67,7 @@ racesIn("chromium", "--websocket", "127.0.0.1:0", "--websocket-proxy", "--open")
     const flags = `--json --count 2 --seconds 3 --connect ${address} --websocket ${websocket}`;
     const bots = run(`examples/cars bots ${flags} --fingerprint ${race.ready.fingerprint} --authority`, path.join(folder, "authority.pem"));
     expect([await bots.exited, bots.errors]).toEqual([0, ""]);
-    expect(JSON.parse(bots.lines.at(-1) ?? "")).toMatchObject({ connected: 2, websocket_percent: 100, seen_players: expect.closeTo(2, 0) as number });
+    expect(JSON.parse(bots.lines.at(-1) ?? "")).toMatchObject({ connected: 2, websocket_percent: 100, seen_players: expect.closeTo(2, 0) });
     const untrusting = run(`examples/cars bots --connect ${websocket} --fingerprint ${race.ready.fingerprint}`);
     expect([await untrusting.exited, untrusting.errors]).toEqual([1, expect.stringContaining("certificate was not accepted")]);
   },

@@ -7,6 +7,7 @@ import { buildGun } from "./robot.js";
 import { discard, type Renderer } from "./renderer.js";
 
 const SAMPLE: Setup = {
+  mode: "Free",
   mesh: { vertices: [[0, 0, 0], [0, 0, 1], [1, 0, 0]], triangles: [[0, 1, 2]] },
   layered: [],
   spawns: [],
