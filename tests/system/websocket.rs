@@ -84,9 +84,9 @@ fn each_failure_names_its_cause() {
     let server = serve_with(Switches::default(), settings(false));
     let plain = serve_with(Switches::default(), settings(true));
     for (address, reason, cause) in [
-        (url("wss", &server), Reason::Certificate, "certificate"),
-        (url("ws", &server), Reason::Unreachable, "did not open"),
-        (url("wss", &plain), Reason::Unreachable, "did not open"),
+        (url("wss", &server), Reason::Certificate, "given fingerprint"),
+        (url("ws", &server), Reason::Unreachable, "needs wss://"),
+        (url("wss", &plain), Reason::Unreachable, "not speak TLS"),
         (url("https", &server), Reason::Setup, "wss://"),
         ("ws://192.0.2.1".into(), Reason::Setup, "off loopback"),
     ] {

@@ -13,7 +13,7 @@ pub fn plain(text: &str, most: usize) -> String {
         .collect()
 }
 
-/// Decodes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, as [`load`](crate::load) does.
+/// Decodes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, as a level's loader does.
 ///
 /// It suits formats whose syntax is ASCII: a name in a legacy encoding turns into replacement
 /// characters, and the syntax around it survives.

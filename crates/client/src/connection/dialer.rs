@@ -50,6 +50,8 @@ pub struct Dialer {
     settings: DialSettings,
     /// The address that last gave the client its seat. Each round tries it first of its kind.
     pub preferred: usize,
+    /// Whether the WebSocket has the head start, since a firewall seems to cut QUIC after its handshake.
+    pub doubts_quic: bool,
     /// For each address, why it is not tried again.
     refusals: Vec<Option<Farewell>>,
     /// The oldest first.
@@ -66,6 +68,7 @@ impl Dialer {
         Self {
             settings,
             preferred: 0,
+            doubts_quic: false,
             refusals: vec![None; settings.addresses + settings.websockets],
             pending: VecDeque::new(),
             made: 0,
@@ -109,6 +112,7 @@ impl Dialer {
 
     fn plan_round(&mut self) {
         let (count, mut times) = (self.refusals.len(), [Duration::ZERO, FALLBACK]);
+        times.rotate_left(self.doubts_quic.into());
         for address in (0..count).map(|place| (self.preferred + place) % count) {
             if self.refusals[address].is_none() {
                 let time = &mut times[usize::from(self.is_websocket(address))];
@@ -121,6 +125,11 @@ impl Dialer {
 
     pub fn is_websocket(&self, address: usize) -> bool {
         address >= self.settings.addresses
+    }
+
+    /// Whether a WebSocket might take over from this address.
+    pub fn has_fallback(&self, address: usize) -> bool {
+        !self.is_websocket(address) && self.refusals[self.settings.addresses..].contains(&None)
     }
 
     /// Gives up every dial, since no new connection is wanted.

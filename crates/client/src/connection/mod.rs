@@ -43,6 +43,8 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
 /// The longest wait for the answer to a hello that asks for the seat back, before another hello.
 const RESUME_TIMEOUT: Duration = Duration::from_secs(8);
+/// A second connection over QUIC that falls silent this young is taken to have been cut by a firewall.
+const CUT_WITHIN: Duration = Duration::from_secs(10);
 /// How long a client that leaves waits for each receipt for its last events.
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The most bytes of events that wait to go out.
@@ -151,8 +153,18 @@ impl<G: Game> Connection<G> {
             Some(Stream { resuming: Some(sent), .. }) => {
                 self.liveness.awake >= *sent + keep_alive::SILENCE
             }
-            Some(_) => self.seat.is_some() && self.liveness.silence() >= keep_alive::SILENCE,
+            Some(_) if self.liveness.silence() < keep_alive::SILENCE => false,
+            Some(_) => self.seat.is_some() || (self.is_cut() && !self.download.is_loading()),
         }
+    }
+
+    /// Whether a silent connection suggests that QUIC gets through only at first, where there is a WebSocket to try.
+    fn is_cut(&self) -> bool {
+        self.stream.as_ref().is_some_and(|Stream { dial, .. }| {
+            let is_young = self.liveness.awake < dial.started + CUT_WITHIN;
+            self.dialer.has_fallback(dial.address)
+                && self.seat.as_ref().is_none_or(|seat| seat.attempts > 0 && is_young)
+        })
     }
 
     /// The connection on which the session's datagrams go.
@@ -169,6 +181,7 @@ impl<G: Game> Connection<G> {
         if self.is_finished() {
             return;
         }
+        self.dialer.doubts_quic = self.is_cut();
         match self.wants_dial() {
             true => self.dialer.dial(now, &mut self.actions),
             false => self.dialer.cancel(&mut self.actions),
@@ -232,11 +245,21 @@ impl<G: Game> Connection<G> {
         // The answer to a hello takes a round trip, and this dial has measured the link as it is now.
         let patience = RESUME_TIMEOUT.min(2 * (now - dial.started));
         let sent = self.stream.as_ref().and_then(|stream| stream.resuming);
-        if !self.wants_dial() || sent.is_some_and(|sent| now < sent + patience) {
+        // A join starts again only once, and only over a WebSocket.
+        let rejoins = self.current().filter(|_| self.seat.is_none());
+        if !self.wants_dial()
+            || sent.is_some_and(|sent| now < sent + patience)
+            || (rejoins.is_some() && !self.dialer.is_websocket(dial.address))
+        {
             return self.actions.push_back(given_up(id));
         }
         self.dialer.cancel(&mut self.actions);
-        self.superseded.extend(self.current());
+        if let Some(old) = rejoins {
+            self.actions.push_back(Action::Close(old, left()));
+            (self.download, self.join_deadline) = (Download::Waiting, now + JOIN_TIMEOUT);
+        } else {
+            self.superseded.extend(self.current());
+        }
         self.hello.resume = self.seat.as_mut().map(|seat| {
             seat.attempts = seat.attempts.saturating_add(1);
             Resume { ticket: seat.ticket, attempt: seat.attempts, heard: self.incoming.restart() }

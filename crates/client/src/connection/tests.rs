@@ -118,6 +118,40 @@ fn quic_has_a_head_start_over_the_websocket_in_every_round() {
 }
 
 #[test]
+fn a_join_that_falls_silent_over_quic_starts_again_over_the_websocket() {
+    let mut client = Fixture::new(DialSettings { websockets: 1, ..addresses(1) });
+    client.open(0);
+    client.hear(0, ToClient::Offer { hash: [1; 32], size: 9 });
+    client.run(5.0);
+    client.connection.loaded([1; 32], Ok(None), client.now);
+    client.run(7.7);
+    assert_eq!(client.dials, [(0, 0), (7000, 1), (7600, 0)]);
+    client.open(2);
+    client.open(1);
+    client.hear(1, ToClient::Offer { hash: [1; 32], size: 9 });
+    assert_eq!((client.connection.current(), client.reason()), (Some(DialId(1)), None));
+    assert_eq!(client.closed, [2, 0]);
+}
+
+#[test]
+fn the_websocket_goes_first_once_a_resume_over_quic_has_fallen_silent_too() {
+    for (is_answered, lives, first) in [(false, 0, 1), (true, 1, 1), (true, 10, 0)] {
+        let mut client = Fixture::seated(DialSettings { websockets: 1, ..addresses(1) });
+        client.run(2.3);
+        client.open(1);
+        if is_answered {
+            client.hear(1, ToClient::Resumed(0));
+        }
+        for second in 3..3 + lives {
+            client.run(f64::from(second));
+            client.hear(1, ToClient::Heard(0));
+        }
+        client.run(client.now.as_secs_f64() + 2.3);
+        assert_eq!(client.dials.iter().map(|dial| dial.1).collect::<Vec<_>>(), [0, first]);
+    }
+}
+
+#[test]
 fn when_udp_is_silent_the_websockets_failure_is_told_too() {
     let mut client = Fixture::new(DialSettings { websockets: 1, ..addresses(1) });
     client.run(0.7);

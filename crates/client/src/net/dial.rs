@@ -80,6 +80,13 @@ impl Routes {
                 _ => unreachable!("a connection dials only the addresses that it was told of"),
             };
         if let Err(why) = outcome {
+            // The game may well go on over the other carrier, and hide a wrong setting.
+            if why.reason() == Reason::Certificate
+                && self.quic.is_some()
+                && self.websocket.is_some()
+            {
+                tracing::warn!("one carrier is of no use: {why}");
+            }
             shared.change(|state| state.connection.closed(id, why, shared.now()));
         }
     }

@@ -40,7 +40,14 @@ impl WebSocketRoute {
         // It reads files, and other clients share this thread.
         let tls = tokio::task::spawn_blocking(tls).await.map_err(failed)?;
         let tls = tls.map_err(|text| Reason::Certificate.because(text))?;
-        let (framer, io) = websocket::connect(&self.url, self.addresses[address], tls).await?;
+        let explain = |why: Farewell| match (why.reason(), pin) {
+            (Reason::Certificate, Some(_)) => {
+                why.reason().because(format!("{why}, and it does not have the given fingerprint"))
+            }
+            _ => why,
+        };
+        let opening = websocket::connect(&self.url, self.addresses[address], tls);
+        let (framer, io) = opening.await.map_err(explain)?;
         Ok((WebSocket::new(framer), io))
     }
 }

@@ -18,8 +18,8 @@ use crate::{Applicant, Pass};
 
 /// The time for the transport's handshake and the hello. On an awful link the first can take 10 s.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(20);
-/// How often a client that waits for a hook is told that it is not forgotten.
-const REASSURE: Duration = Duration::from_secs(5);
+/// How often a client that waits for a hook is told that it is not forgotten. After 2 s of silence it would try a WebSocket.
+const REASSURE: Duration = Duration::from_millis(500);
 
 pub enum Handshake<G> {
     /// With the time by which it must have said hello.

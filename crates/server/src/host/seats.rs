@@ -51,7 +51,9 @@ impl<G: Game, T: Transport> Seats<G, T> {
             Ok(seat) => seat,
             Err(farewell) => return self.channel.report(Report::Refused(connection, farewell)),
         };
-        tracing::info!(name = pass.player, address = %connection.transport.address(), "{player} joined");
+        let (address, websocket) =
+            (connection.transport.address(), connection.transport.is_websocket());
+        tracing::info!(name = pass.player, %address, websocket, "{player} joined");
         let mut client =
             Client::new((player, ticket, self.host.settings.grace), (pass, place), connection, now);
         welcome.iter().for_each(|message| client.send(message));
@@ -117,7 +119,9 @@ impl<G: Game, T: Transport> Seats<G, T> {
         if let Err(farewell) = client.accept(resume) {
             return self.channel.report(Report::Refused(connection, farewell));
         }
-        tracing::info!(address = %connection.transport.address(), "{} resumes on another connection", client.player);
+        let (address, websocket) =
+            (connection.transport.address(), connection.transport.is_websocket());
+        tracing::info!(%address, websocket, "{} resumes on another connection", client.player);
         self.host.status.metrics.resumes.inc();
         if let Some(old) = client.move_to(connection) {
             self.channel.report(Report::Disconnect(old, superseded(), None));

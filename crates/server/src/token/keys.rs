@@ -158,7 +158,9 @@ fn from_pem(text: &str) -> Result<Vec<Key>, String> {
             .iter()
             .find_map(|read| Material::of(&read(pem.as_bytes()).ok()?))
             .map(|material| Key { id: None, material })
-            .ok_or_else(|| format!("key {number} is not a whole public key in PEM: {KINDS}"))
+            .ok_or_else(|| {
+                format!("key {number} is not a whole public key in PEM, or is not {KINDS}")
+            })
     };
     text.split("-----BEGIN ").enumerate().skip(1).map(read).collect()
 }
@@ -166,6 +168,9 @@ fn from_pem(text: &str) -> Result<Vec<Key>, String> {
 /// A provider's set may also hold keys for encryption or for other algorithms. Those are passed over.
 fn from_jwks(text: &str) -> Result<Vec<Key>, String> {
     let set: Value = serde_json::from_str(text).map_err(|error| format!("not JSON: {error}"))?;
+    if set["jwks_uri"].is_string() {
+        return Err("this is a provider's configuration; its keys are at its `jwks_uri`".into());
+    }
     let listed = set["keys"].as_array().map_or(std::slice::from_ref(&set), Vec::as_slice);
     let mut keys = Vec::new();
     for (number, fields) in (1..).zip(listed) {

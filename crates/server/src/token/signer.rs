@@ -48,7 +48,7 @@ impl TokenSigner {
             claims["spectator"] = true.into();
         }
         for name in pass.claims.names() {
-            if RESERVED.contains(&name) {
+            if RESERVED.contains(&name) && !matches!(name, "iss" | "aud") {
                 return Err(format!("the claim `{name}` is reserved"));
             }
             claims[name] =

@@ -149,6 +149,11 @@ fn a_providers_token_needs_its_issuer_and_audience_and_no_room() {
         verdict_of(key.clone(), json!({"alg": "HS256"}), claims)
     };
     assert_eq!(verdict(json!({"sub": "é".repeat(255)})), Ok(Pass::new("é".repeat(255))));
+    let mut bot = pass(false);
+    bot.claims.set("iss", &"https://id.example/");
+    bot.claims.set("aud", &"game");
+    let token = TokenSigner::secret(SECRET).unwrap().sign(&bot, "one", at(100)).unwrap();
+    assert_eq!(key.verify(&token, "one", at(0)), Ok(pass(false)));
     for (changes, cause) in [
         (json!({"iss": "https://id.example"}), "`iss`"),
         (json!({"iss": null}), "`iss`"),
@@ -215,6 +220,7 @@ fn every_key_in_a_file_counts_and_a_bad_file_leaves_the_old_ones() {
         (X25519, "key 1 is not"),
         ("{\"keys\": [", "not JSON"),
         ("{\"keys\": []}", "expected public keys"),
+        ("{\"jwks_uri\": \"https://id.example/keys\"}", "`jwks_uri`"),
         (&PUBLIC.repeat(33), "the limit is 32"),
     ] {
         std::fs::write(&file, bad).unwrap();

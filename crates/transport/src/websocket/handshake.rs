@@ -12,6 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 use tungstenite::client::client_with_config;
+use tungstenite::error::{Error, ProtocolError};
 use tungstenite::handshake::server::{Request, Response};
 use tungstenite::handshake::{HandshakeError, HandshakeRole};
 use tungstenite::http::Uri;
@@ -22,6 +23,7 @@ use crate::endpoint::provider;
 use crate::{Fingerprint, Keyring, Trust};
 
 const HTTP: &[u8] = b"http/1.1";
+const NOT_HTTP: &str = "the answer is not HTTP: a listener with TLS needs wss://, and one behind a proxy needs --websocket-proxy";
 const NOT_A_WEBSOCKET: &[u8] =
     b"HTTP/1.1 426 Upgrade Required\r\nupgrade: websocket\r\ncontent-length: 0\r\n\r\n";
 
@@ -37,6 +39,11 @@ impl FromStr for Url {
             let has_port =
                 uri.port().is_some() || uri.authority().map(|all| all.as_str()) == uri.host();
             matches!(uri.scheme_str(), Some("ws" | "wss")) && has_port && uri.host() != Some("")
+        };
+        // A request needs a path before its query.
+        let text = match text.split_once('?') {
+            Some((start, query)) if start.matches('/').count() == 2 => format!("{start}/?{query}"),
+            _ => text.to_owned(),
         };
         let uri = text.trim().parse().ok().filter(is_sound);
         uri.map(Self).ok_or("expected a WebSocket's URL, such as wss://example.com:4000")
@@ -138,11 +145,22 @@ pub async fn connect(
         Ok((Framer::new(socket), io))
     };
     open.await.map_err(|error: io::Error| {
-        match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            Some(rustls::Error::InvalidCertificate(fault)) => Reason::Certificate
-                .because(format!("the WebSocket's certificate was not accepted: {fault}")),
-            _ => Reason::Unreachable.because(format!("the WebSocket did not open: {error}")),
-        }
+        let inner = error.get_ref();
+        let cause = match (
+            inner.and_then(|it| it.downcast_ref()),
+            inner.and_then(|it| it.downcast_ref()),
+        ) {
+            (Some(rustls::Error::InvalidCertificate(fault)), _) => {
+                let text = format!("the WebSocket's certificate was not accepted: {fault}");
+                return Reason::Certificate.because(text);
+            }
+            (Some(rustls::Error::InvalidMessage(_)), _) => {
+                "the server does not speak TLS there".into()
+            }
+            (_, Some(Error::Protocol(ProtocolError::HttparseError(_)))) => NOT_HTTP.into(),
+            _ => error.to_string(),
+        };
+        Reason::Unreachable.because(format!("the WebSocket did not open: {cause}"))
     })
 }
 
@@ -173,6 +191,7 @@ fn a_url_names_a_host_and_a_port() {
     let host = |text: &str| text.parse::<Url>().ok().map(|url| format!("{:?}", url.host()));
     assert_eq!(host("wss://example.com/play?a=1").unwrap(), r#"("example.com", 443)"#);
     assert_eq!(host(" ws://[::1]:81\n").unwrap(), r#"("::1", 81)"#);
+    assert_eq!("wss://a:1?b=/".parse::<Url>().unwrap().0.path_and_query().unwrap(), "/?b=/");
     for text in
         ["", "example.com:4000", "https://example.com", "wss://", "wss://a:99999", "ws://:1"]
     {
