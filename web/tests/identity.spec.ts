@@ -77,7 +77,7 @@ test("a rotation locks nobody out, and a damaged file leaves the keys as they we
     expect(await Promise.all(tokens.map((token) => verdict(run, ready, token)))).toEqual(["played", "played"]);
     old = next;
   }
-  expect(await verdict(run, ready, mint(first, "too late"))).toContain("`kid`");
+  expect(await verdict(run, ready, mint(first, "too late"))).toContain("not signed with EdDSA");
 
   writeFileSync(file, "<html>502 Bad Gateway</html>");
   expect(await verdict(run, ready, mint(old, "ada"))).toBe("played");
