@@ -103,6 +103,17 @@ impl Connect {
         (settings.link, settings.client) = (self.link.link()?, self.clients.settings()?);
         (settings.authority, settings.client.light) = (self.authority, self.light);
         settings.websocket = self.websocket;
+        if settings.address.contains("://") {
+            let unused = match (&settings.websocket, &settings.link) {
+                (Some(_), _) => Some("--websocket has nothing to fall back from"),
+                (_, Some(_)) => Some("a modelled link has no UDP to damage"),
+                _ => None,
+            };
+            if let Some(unused) = unused {
+                let text = format!("--connect with a URL uses that WebSocket alone, so {unused}");
+                return Err(wrong_call(text).into());
+            }
+        }
         if settings.fingerprint.is_some()
             && settings.authority.is_some()
             && settings.websocket.is_none()
@@ -228,6 +239,9 @@ fn play_as<G: Game>(
             played.as_secs_f64()
         ))?;
         print_figures(&summary.figures)?;
+        if crowd[0].client.light {
+            say("Light bots predict and draw nothing, so they cannot starve or find a desync.")?;
+        }
     }
     if outcome.as_ref().is_err_and(|why| why.reason() == Reason::MatchOver) {
         return desyncs.check();

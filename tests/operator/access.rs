@@ -106,8 +106,33 @@ fn a_short_secret_gets_a_warning_and_a_providers_flags_need_a_key() {
     Running::start(server("--token-secret-file short").current_dir(&folder)).logs("under 32 bytes");
     fails(server("--token-secret-file jwks").current_dir(&folder), 1, "public key");
     fails(&mut server("--token-issuer us"), 2, "needs a key");
+    fails(server("--token-secret-file short --token-issuer=").current_dir(&folder), 2, "is empty");
     fails(&mut server("--websocket-proxy"), 2, "needs --websocket");
     fails(&mut server("--websocket 127.0.0.1:0 --websocket-proxy"), 2, "--open");
+    fails(&mut server("--websocket wss://127.0.0.1:0"), 2, "not a URL");
+}
+
+#[test]
+fn bots_on_a_websocket_alone_refuse_the_flags_that_would_do_nothing() {
+    let host = Running::start(&mut server("--websocket 127.0.0.1:0"));
+    let url = format!("wss://{}", host.ready("websocket"));
+    let direct = |args: &str| foretick(&format!("bots --connect {url} --count 1 {args}"));
+    succeeds(&mut direct("--seconds 0.1"));
+    fails(&mut direct("--net wifi"), 2, "no UDP");
+    fails(&mut direct(&format!("--websocket {url}")), 2, "nothing to fall back from");
+}
+
+#[test]
+fn a_metric_says_while_a_file_of_keys_cannot_be_used() {
+    let good = KeyPair::generate_for(&rcgen::PKCS_ED25519).unwrap().public_key_pem();
+    let folder = folder(&[("keys.pem", &good)]);
+    let args = "--token-public-key-file keys.pem --metrics 127.0.0.1:0";
+    let host = Running::start(server(args).current_dir(&folder));
+    for (text, stale) in [("an error page", 1), (&good, 0)] {
+        std::fs::write(folder.path().join("keys.pem"), text).unwrap();
+        let line = format!("foretick_stale_keys {stale}\n");
+        wait_until(&line, || host.get("/metrics").1.contains(&line));
+    }
 }
 
 #[test]

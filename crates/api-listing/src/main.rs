@@ -33,7 +33,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let prelude = read("prelude/index.html")?;
     println!("foretick::prelude");
-    let names: BTreeSet<_> = parts(&prelude, "id=\"reexport.", "\"").collect();
+    // A trait and its derive share a name, and rustdoc numbers the second.
+    let names: BTreeSet<_> =
+        parts(&prelude, "id=\"reexport.", "\"").filter(|name| !name.contains('-')).collect();
     names.iter().for_each(|name| println!("    {name}"));
     Ok(())
 }

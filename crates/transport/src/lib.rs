@@ -23,7 +23,7 @@ pub use exit::join_at_exit;
 pub use fingerprint::{Fingerprint, FingerprintError};
 pub use keyring::Keyring;
 pub use relay::Relay;
-pub use socket::{Arrivals, Socket};
+pub use socket::{Arrivals, ReadBuffer, Socket};
 pub use stream::read_bytes;
 pub use text_file::read_text;
 pub use trust::Trust;

@@ -1,7 +1,6 @@
 //! A UDP socket that nobody need wait on: it is read in batches, and each datagram has the time at
 //! which the kernel got it.
 
-use std::cell::RefCell;
 use std::io::{self, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
 use std::time::{Instant, SystemTime};
@@ -16,9 +15,13 @@ const DATAGRAM_WEIGHT: usize = 1024;
 /// Windows' error for an option that a socket does not have.
 const WSAEOPNOTSUPP: i32 = 10_045;
 
-thread_local! {
-    /// The memory that a thread reads all its sockets into. Only the pages that are used count.
-    static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; BATCH_SIZE * MOST_JOINED]);
+/// Memory to read up to `N` datagrams into. Sockets that are read in turn can share one.
+pub struct ReadBuffer<const N: usize = BATCH_SIZE>(Vec<u8>);
+
+impl<const N: usize> Default for ReadBuffer<N> {
+    fn default() -> Self {
+        Self(vec![0; N * MOST_JOINED])
+    }
 }
 
 /// One end's socket.
@@ -73,38 +76,35 @@ impl Socket {
     /// Hands up to `N` datagrams to `each`, with the times of arrival. Returns whether more may be waiting.
     pub fn receive<const N: usize>(
         &self,
+        buffer: &mut ReadBuffer<N>,
         arrivals: &mut Arrivals,
         mut each: impl FnMut(Instant, &RecvMeta, &[u8]),
     ) -> bool {
-        BUFFER.with_borrow_mut(|buffer| {
-            let (mut parts, mut metas) = (buffer.chunks_mut(MOST_JOINED), [RecvMeta::default(); N]);
-            let mut buffers: [_; N] =
-                std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or_default()));
-            let before = Instant::now();
-            let count = match self.read(&mut buffers, &mut metas) {
-                Ok(count) => count,
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    arrivals.emptied = before;
-                    return false;
-                }
-                // Windows reports an earlier packet's failure here, and a datagram that is too large.
-                Err(_) => return true,
-            };
-            let (wall, now) =
-                (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now());
-            for (meta, bytes) in metas.iter().zip(&buffers).take(count) {
-                arrivals.stamped = meta.timestamp.is_some();
-                // The stamp is by the wall clock, which can be set at any time.
-                let age =
-                    meta.timestamp.map(|stamp| wall.saturating_sub(stamp)).unwrap_or_default();
-                let at = now - age.min(now - arrivals.emptied);
-                let joined = bytes.get(..meta.len).unwrap_or_default();
-                joined.chunks(meta.stride.max(1)).for_each(|datagram| each(at, meta, datagram));
+        let (mut parts, mut metas) = (buffer.0.chunks_mut(MOST_JOINED), [RecvMeta::default(); N]);
+        let mut buffers: [_; N] =
+            std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or_default()));
+        let before = Instant::now();
+        let count = match self.read(&mut buffers, &mut metas) {
+            Ok(count) => count,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                arrivals.emptied = before;
+                return false;
             }
-            let is_full = count == N.min(BATCH_SIZE);
-            arrivals.emptied = if is_full { arrivals.emptied } else { before };
-            is_full
-        })
+            // Windows reports an earlier packet's failure here, and a datagram that is too large.
+            Err(_) => return true,
+        };
+        let (wall, now) = (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now());
+        for (meta, bytes) in metas.iter().zip(&buffers).take(count) {
+            arrivals.stamped = meta.timestamp.is_some();
+            // The stamp is by the wall clock, which can be set at any time.
+            let age = meta.timestamp.map(|stamp| wall.saturating_sub(stamp)).unwrap_or_default();
+            let at = now - age.min(now - arrivals.emptied);
+            let joined = bytes.get(..meta.len).unwrap_or_default();
+            joined.chunks(meta.stride.max(1)).for_each(|datagram| each(at, meta, datagram));
+        }
+        let is_full = count == N.min(BATCH_SIZE);
+        arrivals.emptied = if is_full { arrivals.emptied } else { before };
+        is_full
     }
 
     fn read(&self, buffers: &mut [IoSliceMut<'_>], metas: &mut [RecvMeta]) -> io::Result<usize> {

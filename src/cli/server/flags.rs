@@ -71,6 +71,9 @@ impl ProviderFlags {
             [("token-issuer", self.issuer, issuer), ("token-audience", self.audience, audience)]
         {
             let Some(value) = value else { continue };
+            if value.trim().is_empty() {
+                return Err(refuse(flag, format!("--{flag} is empty")));
+            }
             let missing = || refuse(flag, format!("--{flag} needs a key to check tokens with"));
             settings.tokens = Some(set(settings.tokens.take().ok_or_else(missing)?, value));
         }
@@ -170,6 +173,9 @@ pub(super) fn explain(error: ServerError) -> anyhow::Error {
 }
 
 pub(super) fn parse_listen(text: &str) -> Result<SocketAddr, String> {
+    if text.contains("://") {
+        return Err("expected an address to listen at, such as 0.0.0.0:4000, and not a URL".into());
+    }
     let found = parse_host(text)?.to_socket_addrs().map_err(|error| error.to_string())?;
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".into())
 }

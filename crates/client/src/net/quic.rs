@@ -3,6 +3,7 @@
 //! Any thread can poll it. A game that is running does so on its frames, so that no packet wakes a thread or
 //! crosses to another. The network's thread [attends](attend) to it the rest of the time.
 
+use std::cell::RefCell;
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
@@ -10,7 +11,9 @@ use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes, BytesMut};
 use foretick_proto::control::{Farewell, Reason};
-use foretick_transport::{Arrivals, Socket, close_reason, explain, local_for, read_bytes};
+use foretick_transport::{
+    Arrivals, ReadBuffer, Socket, close_reason, explain, local_for, read_bytes,
+};
 use quinn_proto::{
     ClientConfig, Connection, ConnectionHandle, DatagramEvent, Dir, Endpoint, Event, StreamId,
 };
@@ -24,6 +27,11 @@ const MOST_READS: usize = 128;
 const MOST_UNWRITTEN: usize = 1 << 20;
 /// The longest that the network's thread waits for a packet, and how long it leaves a running game to itself.
 const WAITS: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(100));
+
+thread_local! {
+    /// The memory that a thread reads all its sockets into.
+    static BUFFER: RefCell<ReadBuffer<BATCH>> = RefCell::default();
+}
 
 pub struct Quic {
     pub socket: Arc<Socket>,
@@ -69,21 +77,21 @@ impl Quic {
     /// Takes in what has arrived, hands each datagram to `each` with the time that it did, and answers.
     pub fn poll(&mut self, mut each: impl FnMut(Instant, &[u8])) {
         let Self { socket, arrivals, endpoint, connection, packet, .. } = self;
-        for _ in 0..MOST_READS {
-            let has_more = socket.receive::<BATCH>(arrivals, |at, meta, bytes| {
-                let event = endpoint.handle(at, meta.addr, None, None, bytes.into(), packet);
-                packet.clear();
-                if let Some(DatagramEvent::ConnectionEvent(_, event)) = event {
-                    connection.handle_event(event);
-                }
-                while let Some(datagram) = connection.datagrams().recv() {
-                    each(at, &datagram);
-                }
-            });
-            if !has_more {
-                break;
+        let mut take = |at, from, bytes: &[u8]| {
+            let event = endpoint.handle(at, from, None, None, bytes.into(), packet);
+            packet.clear();
+            if let Some(DatagramEvent::ConnectionEvent(_, event)) = event {
+                connection.handle_event(event);
             }
-        }
+            while let Some(datagram) = connection.datagrams().recv() {
+                each(at, &datagram);
+            }
+        };
+        BUFFER.with_borrow_mut(|buffer| {
+            (0..MOST_READS).all(|_| {
+                socket.receive(buffer, arrivals, |at, meta, bytes| take(at, meta.addr, bytes))
+            })
+        });
         let now = Instant::now();
         if connection.poll_timeout().is_some_and(|due| due <= now) {
             connection.handle_timeout(now);

@@ -2,6 +2,7 @@
 
 use foretick_proto::bits::{BitReader, Malformed};
 use foretick_proto::common::Chunk;
+use foretick_proto::record::RecordError;
 use foretick_proto::snapshot::{
     Ages, Baselines, Codebook, ExactSet, Header, Identity, MAX_SNAPSHOT, Op, Segments, ViewLayout,
     WINDOW,
@@ -39,10 +40,8 @@ pub struct Frames {
     /// Whether that frame has an entity in full, as a new one is, and whether no new one had to wait.
     pub introduces: bool,
     pub is_complete: bool,
-    /// Whether it reads only the own set.
-    skips_entities: bool,
-    /// The built-in codebook, and then the newest last.
-    codebooks: Vec<(u8, Codebook)>,
+    /// The built-in codebook, and then the newest last. One that skips entities keeps only their editions.
+    codebooks: Vec<(u8, Option<Codebook>)>,
     /// Baselines that have been worked out.
     recent: Vec<Baselines>,
     /// The oldest tick whose frame [`Frames::forget_before`] has yet to look at.
@@ -53,13 +52,12 @@ impl Frames {
     pub fn new(layout: ViewLayout, has_chunks: bool, skips_entities: bool) -> Self {
         Self {
             chunk: (has_chunks && !skips_entities).then(Chunk::default),
-            codebooks: vec![(0, Codebook::built_in(&layout))],
+            codebooks: vec![(0, (!skips_entities).then(|| Codebook::built_in(&layout)))],
             layout,
             ring: TickRing::new(WINDOW as usize),
             decoded: Frame::default(),
             introduces: false,
             is_complete: true,
-            skips_entities,
             recent: vec![Baselines::new(Ages::default()); RECENT],
             unswept: i64::MIN,
         }
@@ -75,11 +73,14 @@ impl Frames {
         self.codebooks.last().map_or(0, |(edition, _)| *edition)
     }
 
-    pub fn add_codebook(&mut self, edition: u8, codebook: Codebook) {
+    pub fn add_codebook(&mut self, edition: u8, packed: &[u8]) -> Result<(), RecordError> {
+        let unpacked = self.codebooks[0].1.as_ref().map(|_| Codebook::unpack(packed, &self.layout));
+        let codebook = unpacked.transpose()?;
         if self.codebooks.len() > CODEBOOKS {
             self.codebooks.remove(1);
         }
         self.codebooks.push((edition, codebook));
+        Ok(())
     }
 
     /// Decodes the rest of a snapshot. Nothing else changes until [`Frames::keep`].
@@ -95,9 +96,7 @@ impl Frames {
             0 => decoded.set.read(bits, &layout.schema, &ExactSet::default())?,
             age => decoded.set.read(bits, &layout.schema, &before(age)?.set)?,
         }
-        if self.skips_entities {
-            return Ok(());
-        }
+        let Some(codebook) = codebook else { return Ok(()) };
         self.chunk.iter_mut().try_for_each(|chunk| chunk.read(bits))?;
         decoded.clear_for(ring.get(header.tick - 1));
         (decoded.reach, *introduces) = (0, false);

@@ -6,7 +6,7 @@ use foretick_proto::bits::{BitReader, Malformed};
 use foretick_proto::common::read_relay;
 use foretick_proto::control::{self, Farewell, MAX_EVENT_BYTES, Reason, ToClient, Welcome};
 use foretick_proto::input_log::MAX_AHEAD;
-use foretick_proto::snapshot::{Codebook, EDITIONS, Header};
+use foretick_proto::snapshot::{EDITIONS, Header};
 use foretick_shared_sim::game::Set;
 use foretick_shared_sim::{Entity, Game, Replicate, Tick};
 
@@ -135,11 +135,7 @@ impl<G: Game> Session<G> {
                 self.sharing.advance(if self.settings.hold_events { i64::MIN } else { i64::MAX });
             }
             ToClient::Codebook(edition, codebook) if (1..EDITIONS).contains(&edition.into()) => {
-                let frames = &mut self.tracks.frames;
-                frames.add_codebook(
-                    edition,
-                    Codebook::unpack(&codebook, &frames.layout).map_err(malformed)?,
-                );
+                self.tracks.frames.add_codebook(edition, &codebook).map_err(malformed)?;
             }
             _ => return Err(Reason::Malformed.because("the server sent a message out of turn")),
         }

@@ -51,6 +51,7 @@ pub struct Metrics {
     pub resumes: IntCounter,
     pub room_failures: IntCounter,
     pub recording_failures: IntCounter,
+    pub stale_keys: IntGauge,
     refusals: IntCounterVec,
     departures: IntCounterVec,
 }
@@ -135,6 +136,10 @@ impl Default for Metrics {
             recording_failures: counter(
                 "recording_failures_total",
                 "Recordings that stopped early.",
+            ),
+            stale_keys: gauge(
+                "stale_keys",
+                "Of the certificate and the keys for tokens, how many cannot be renewed now.",
             ),
             refusals: by_reason("refusals_total", "Connections that ended without a seat."),
             departures: by_reason("departures_total", "Seats that have ended."),

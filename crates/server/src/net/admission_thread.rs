@@ -216,6 +216,8 @@ impl<G: Game> AdmissionThread<G> {
         }
         self.renewal = (Instant::now(), outcome.err());
         self.reload_keys();
+        let stale = i64::from(self.renewal.1.is_some()) + i64::from(self.bad_keys.is_some());
+        self.host.status.metrics.stale_keys.set(stale);
     }
 
     fn reload_keys(&mut self) {

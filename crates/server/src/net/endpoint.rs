@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use foretick_transport::{Arrivals, Keyring, Socket, server_config, server_socket};
+use foretick_transport::{Arrivals, Keyring, ReadBuffer, Socket, server_config, server_socket};
 use quinn_proto::{
     Connection, ConnectionEvent, ConnectionHandle, DatagramEvent, EndpointEvent, Incoming, Transmit,
 };
@@ -38,6 +38,7 @@ pub struct Endpoint {
 
 struct Inner {
     endpoint: quinn_proto::Endpoint,
+    buffer: ReadBuffer,
     arrivals: Arrivals,
     /// By the number of each connection's handle.
     inboxes: Vec<Option<Inbox>>,
@@ -51,6 +52,7 @@ impl Endpoint {
         let config = Some(server_config(keyring).into());
         let inner = Inner {
             endpoint: quinn_proto::Endpoint::new(Arc::default(), config, false, None),
+            buffer: ReadBuffer::default(),
             arrivals: Arrivals::default(),
             inboxes: Vec::new(),
             first_packets: VecDeque::new(),
@@ -76,9 +78,9 @@ impl Endpoint {
     }
 
     fn sort_batch(&self) -> bool {
-        let Inner { endpoint, arrivals, inboxes, first_packets, reply, datagrams } =
+        let Inner { endpoint, buffer, arrivals, inboxes, first_packets, reply, datagrams } =
             &mut *lock(&self.inner);
-        self.socket.receive::<{ Socket::BATCH }>(arrivals, |at, meta, bytes| {
+        self.socket.receive(buffer, arrivals, |at, meta, bytes| {
             *datagrams += 1;
             if bytes.len() > LARGEST {
                 return;
