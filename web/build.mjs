@@ -18,6 +18,8 @@ const TARGET = "wasm32-unknown-unknown";
 /** The compiler to fall back on, and its folder, which .ci/determinism shares. */
 const CONDA_RUST = "1.94.0";
 const CACHE = path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), ".cache"), "foretick");
+/** The packages that a rollback spends its time in. */
+const SIMULATION = ["foretick-arena", "foretick-physics", "foretick-shared-sim", "glam", "libm", "parry3d"];
 
 /**
  * Runs a program, and returns what it printed, or nothing if it failed.
@@ -73,6 +75,16 @@ function wasmEnvironment(cwd) {
 }
 
 /**
+ * Cargo's flags to optimise the simulation for speed, and the rest for size.
+ * @param {string} cwd
+ */
+function profile(cwd) {
+  const used = run(["cargo", "tree", "--target", TARGET, "--edges=normal", "--prefix=none"], { cwd });
+  const fast = SIMULATION.filter((name) => used.includes(`\n${name} v`)).map((name) => `package.${name}.opt-level=3`);
+  return ["lto=true", "codegen-units=1", 'opt-level="s"', ...fast].map((setting) => `--config=profile.release.${setting}`);
+}
+
+/**
  * Compiles the crate's library. Returns the module, the version of wasm-bindgen in it, and the
  * folder that is kept for building.
  * @param {string} cwd
@@ -82,7 +94,7 @@ function compile(cwd) {
   const scratch = path.join(/** @type {{target_directory: string}} */ (parse(workspace)).target_directory, "web");
   const flags = ["--lib", "--crate-type=cdylib", "--release", "--target", TARGET, "--target-dir", scratch];
   const env = wasmEnvironment(cwd);
-  const lines = run(["cargo", "rustc", ...flags, "--message-format=json-render-diagnostics"], { cwd, env });
+  const lines = run(["cargo", "rustc", ...flags, ...profile(cwd), "--message-format=json-render-diagnostics"], { cwd, env });
   const built = /** @type {{package_id?: string, filenames?: string[]}[]} */ (lines.trim().split("\n").map(parse));
   const module = built.flatMap((line) => line.filenames ?? []).findLast((file) => file.endsWith(".wasm"));
   const version = built.map((line) => /#wasm-bindgen@(.+)/.exec(line.package_id ?? "")?.[1]).find(Boolean);
