@@ -32,7 +32,7 @@ spec:
             prometheus.io/scrape: "true"
             prometheus.io/port: "9100"
         spec:
-          # Longer than the drain, so that the recordings are closed before SIGKILL.
+          # Over 20 s longer than the drain, so that saves and recordings end before SIGKILL.
           terminationGracePeriodSeconds: 600
           # A Service named foretick-... would otherwise add variables that look like settings.
           enableServiceLinks: false
@@ -44,7 +44,7 @@ spec:
                 - { name: FORETICK_TOKEN_PUBLIC_KEY_FILE, value: /etc/foretick/token.pub }
                 - { name: FORETICK_WEBSOCKET, value: "0.0.0.0:4000" }
                 - { name: FORETICK_MAX_PLAYERS, value: "64" }
-                - { name: FORETICK_DRAIN, value: "590" }
+                - { name: FORETICK_DRAIN, value: "575" }
               resources:
                 # A CPU limit would throttle the server in the middle of a tick.
                 requests: { cpu: 300m, memory: 128Mi }

@@ -123,7 +123,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Audience, Bot, Entity, EntityId, Game, Link, Notice, Owner, PlayerId, Ray, Replicate,
-        Scene, Step, World,
+        Scene, Step, Tick, World,
     };
     #[doc(no_inline)]
     #[cfg(not(target_family = "wasm"))]

@@ -93,7 +93,9 @@ fn print_entities<G: Game>(replay: &Replay, json: bool) -> std::io::Result<()> {
                 }
             };
             let fields: Vec<_> = fields.iter().map(describe).collect();
-            say(plain(&format!("{}, {kind}: {}", entity.id(), fields.join(", ")), usize::MAX))?;
+            let mut line = format!("{}, {kind}: {}", entity.id(), fields.join(", "));
+            line.extend(entity.player().map(|player| format!("; driven by {player}")));
+            say(plain(&line, usize::MAX))?;
         }
     }
     Ok(())

@@ -26,7 +26,8 @@ fn ends_cleanly(mut host: Running, folder: &TempDir) {
     assert_eq!(host.next("summary")["players_peak"], 2);
     assert_eq!(host.finish().0, Some(0));
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
-    assert!(succeeds(foretick("replay --verify --json").arg(file)).contains(r#""complete":true"#));
+    assert!(succeeds(foretick("replay --verify --json").arg(&file)).contains(r#""complete":true"#));
+    assert!(succeeds(foretick("replay --at 1").arg(file)).contains("; driven by player 1\n"));
 }
 
 #[test]
