@@ -2,6 +2,9 @@
 
 use crate::Tick;
 
+/// A ring shrinks to no fewer slots than this.
+const LEAST: usize = 4;
+
 /// Holds a value for each of the latest ticks. A slot remembers its tick, so a lookup never gets
 /// the value of another lap.
 #[derive(Clone, Debug)]
@@ -17,14 +20,31 @@ impl<T: Default> TickRing<T> {
     }
 
     /// Grows, up to `most` ticks, until storing `tick` would displace no tick from `oldest` on.
+    ///
+    /// At the start of a lap, it halves if those ticks fill a quarter of it at most. So one stall does not
+    /// cost memory and cache for the rest of a match.
     #[inline]
     pub fn make_room(&mut self, tick: Tick, oldest: Tick, most: usize) {
+        let is_near = |held: Tick| held - oldest < self.slots.len() as i32 / 4;
+        if self.index(tick) < LEAST
+            && self.slots.len() > LEAST
+            && is_near(tick)
+            && self.slots.iter().filter_map(|slot| slot.0).all(is_near)
+        {
+            self.resize(self.slots.len() / 2, |held| held - oldest >= 0);
+        }
         while self.slots.len() < most
             && self.slots[self.index(tick)].0.is_some_and(|held| held != tick && held - oldest >= 0)
         {
-            let old = std::mem::replace(self, Self::new(2 * self.slots.len()));
-            for (held, value) in old.slots {
-                held.into_iter().zip([value]).for_each(|(held, value)| self.insert(held, value));
+            self.resize(2 * self.slots.len(), |_| true);
+        }
+    }
+
+    #[cold]
+    fn resize(&mut self, capacity: usize, keeps: impl Fn(Tick) -> bool) {
+        for (held, value) in std::mem::replace(self, Self::new(capacity)).slots {
+            if let Some(held) = held.filter(|&held| keeps(held)) {
+                self.insert(held, value);
             }
         }
     }
@@ -83,6 +103,21 @@ mod tests {
             assert!((0..=tick.min(5)).all(|age| ring.get(Tick(tick - age)) == Some(&(tick - age))));
             assert!(ring.slots.len() <= if tick < 50 { 8 } else { 16 });
         }
+    }
+
+    #[test]
+    fn it_shrinks_after_a_stall_and_keeps_what_is_needed_ahead_and_behind() {
+        let (mut ring, start) = (TickRing::new(4), Tick(u32::MAX - 200));
+        ring.insert(start + 40, 40);
+        for count in 0..1000 {
+            let oldest = if count < 100 { 0 } else { count - 3 };
+            ring.make_room(start + count, start + oldest, 128);
+            ring.insert(start + count, count);
+            let mut needed = (oldest..=count).chain((count < 40).then_some(40));
+            assert!(needed.all(|at| ring.get(start + at) == Some(&at)), "{count}");
+            assert!(count != 99 || ring.slots.len() == 128);
+        }
+        assert_eq!(ring.slots.len(), 8);
     }
 
     #[test]

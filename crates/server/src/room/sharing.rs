@@ -138,6 +138,8 @@ impl Subscription {
             bytes += key.weight(entry.map_or(0, |entry| entry.bytes.len()));
             changes.push((key, entry.map(|entry| entry.bytes.clone())));
         }
+        // A newcomer's queue has held every key.
+        self.queue.shrink_to(2 * self.queue.len() + 16);
         Some(Message::charged(
             &ToClient::Shared(world.tick(), changes),
             vec![self.in_flight.clone()],

@@ -224,7 +224,7 @@ impl View {
         self.woken.clear();
         // Copied, not swapped, so that one client's crowded view does not enlarge everyone's list.
         self.known.clone_from(spare);
-        if self.known.capacity() > 1024.max(4 * self.known.len()) {
+        if self.known.capacity() > 64.max(4 * self.known.len()) {
             self.known.shrink_to(2 * self.known.len());
         }
     }
