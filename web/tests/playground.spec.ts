@@ -110,6 +110,7 @@ test.describe("on a phone", () => {
       await page.setViewportSize({ width, height });
       await expect.poll(() => clashes(page, "#settings", "#scores", "#vitals", "#stick", "#stick + div")).toEqual([]);
     }
+    await expect.poll(() => page.evaluate(() => window.playground?.shell.renderer.camera.fov)).toBeGreaterThan(90);
 
     const devtools = await page.context().newCDPSession(page);
     const touch = (type: "touchStart" | "touchMove" | "touchEnd", ...points: [number, number][]) =>
@@ -135,6 +136,10 @@ test.describe("on a phone", () => {
     await demo.stop("SIGINT");
     await expect(page.getByRole("button", { name: "Join again" })).toBeVisible();
     expect(await clashes(page, "#settings", "#dialog .panel")).toEqual([]);
+
+    // The room's last tick has taken everyone's name away.
+    await player.match.evaluate(({ roster }) => roster.hear({ Killed: { by: 1, victim: 2 } }));
+    await expect(page.locator("#feed li").last()).toHaveText(/^(bot-1|guest-\d+) took out (bot-1|guest-\d+)$/);
   });
 });
 

@@ -19,7 +19,7 @@ export class Match implements Screen {
   entities: readonly Entity[] = [];
   readonly #shell: Shell;
   readonly world: World;
-  readonly #roster: Roster;
+  readonly roster: Roster;
   readonly #hud = new Hud();
   readonly #graphs = new Graphs();
   readonly #chat = find("chat", HTMLInputElement);
@@ -31,7 +31,7 @@ export class Match implements Screen {
     this.client = client;
     this.overlays = { ghost: new Ghost(client.setup), capsule: new Probe(client.setup), rewind: new Rewind() };
     this.world = new World(renderer, client, client.setup, client.player).add(...Object.values(this.overlays));
-    this.#roster = new Roster(client.shared, client.player);
+    this.roster = new Roster(client.shared, client.player);
     this.#sampler = setInterval(() => client.phase !== "ended" && this.#graphs.sample(client.stats()), SAMPLE_MS);
 
     client.onNotice = (notice) => this.#notice(notice);
@@ -58,7 +58,7 @@ export class Match implements Screen {
     clearInterval(this.#sampler);
     this.client.leave();
     this.world.close();
-    this.#roster.close();
+    this.roster.close();
     this.#chat.blur();
     document.body.classList.remove("playing");
   }
@@ -72,7 +72,7 @@ export class Match implements Screen {
         if (key === "Enter" && chat.value.trim()) this.client.send({ Chat: { name: "", text: chat.value } });
         chat.blur();
       } catch (error) {
-        this.#roster.post([messageOf(error)]);
+        this.roster.post([messageOf(error)]);
       }
     };
     chat.focus();
@@ -103,7 +103,7 @@ export class Match implements Screen {
 
   #report(report: Report): void {
     const { Judged, Explosion, Fired } = report;
-    this.#roster.hear(report);
+    this.roster.hear(report);
     if (Judged) {
       this.overlays.rewind.show(Judged);
       this.#hud.showVerdict(Judged);
@@ -123,7 +123,7 @@ export class Match implements Screen {
     const entities = (this.entities = client.draw());
     const [focus, thirdPerson] = [client.player, panel.isOn("third")];
     this.world.show({ entities, focus, look: controls.look, thirdPerson, blocks: panel.blocks, seconds });
-    this.#roster.show(entities, focus, this.world);
+    this.roster.show(entities, focus, this.world);
 
     const me = fighterOf(entities, focus);
     for (const name of ["ghost", "capsule", "rewind"] as const) overlays[name].visible = !!me && panel.isOn(name);

@@ -6,6 +6,8 @@ const SUN = new three.Vector3(0.6, 0.62, 0.5).normalize();
 /** Half the width of the square round the camera that has shadows, in metres. */
 const SHADOWED = 48;
 const SHADOW_TEXELS = 4096;
+/** The least field of view, in degrees. On an upright phone it is the width that decides. */
+const VIEW = { high: 66, wide: 56 };
 
 function sky(): three.Mesh {
   const material = new three.ShaderMaterial({
@@ -68,7 +70,7 @@ export function discard(object: three.Object3D): void {
 /** The renderer, the camera, the sky and the light. */
 export class Renderer {
   readonly scene = new three.Scene();
-  readonly camera = new three.PerspectiveCamera(66, 1, 0.08, 2000);
+  readonly camera = new three.PerspectiveCamera(VIEW.high, 1, 0.08, 2000);
   readonly #renderer: three.WebGLRenderer;
   readonly #gl: WebGL2RenderingContext;
   /** One for each frame that the graphics card has yet to finish. */
@@ -96,6 +98,8 @@ export class Renderer {
       this.#renderer.setPixelRatio(low ? 0.5 : Math.min(devicePixelRatio, 2));
       this.#renderer.setSize(innerWidth, innerHeight, false);
       this.camera.aspect = innerWidth / innerHeight;
+      const { degToRad, radToDeg } = three.MathUtils;
+      this.camera.fov = Math.max(VIEW.high, 2 * radToDeg(Math.atan(Math.tan(degToRad(VIEW.wide / 2)) / this.camera.aspect)));
       this.camera.updateProjectionMatrix();
     };
     addEventListener("resize", fit);

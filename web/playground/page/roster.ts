@@ -8,6 +8,8 @@ const MOST_LINES = 5;
 const LINE_MS = { chat: 20_000, kill: 6000 };
 /** In a match, and in a replay, where the names are there to be clicked. */
 const MOST_SCORES = { playing: 6, watching: 16 };
+/** Past this many, the names of those who have left are forgotten. */
+const MOST_NAMES = 4096;
 
 function markAs(player: number | null, element: HTMLElement): HTMLElement {
   element.dataset.player = String(player ?? "");
@@ -19,6 +21,8 @@ export class Roster {
   readonly #own: number | undefined;
   readonly #shared: SharedValues<Arena>;
   readonly #labels = new Map<number, HTMLElement>();
+  /** A kill can be heard of after its players have left, and their shared values with them. */
+  readonly #names = new Map<number | null, string>();
   readonly #feed = find("feed", HTMLElement);
   readonly #scores = find("scores", HTMLElement);
   readonly #layer = find("labels", HTMLElement);
@@ -48,7 +52,7 @@ export class Roster {
   }
 
   #name(player: number | null): string {
-    return this.#shared.get("Name", { player: player ?? 0 }) ?? `Player ${player ?? 0}`;
+    return this.#shared.get("Name", { player: player ?? 0 }) ?? this.#names.get(player) ?? `Player ${player ?? 0}`;
   }
 
   /** A name is isolated, so that its writing direction cannot reorder the words round it. */
@@ -78,7 +82,9 @@ export class Roster {
   show(entities: readonly Entity[], focus: number | undefined, world: World): void {
     const fighters = entities.filter((entity) => entity.kind === "Fighter");
     const gone = new Map(this.#labels);
+    if (this.#names.size > MOST_NAMES) this.#names.clear();
     for (const fighter of fighters) {
+      this.#names.set(fighter.player, this.#name(fighter.player));
       const spot = fighter.player !== focus && fighter.state.health > 0 && world.overHead(fighter);
       if (!spot) continue;
       const label = this.#labels.get(fighter.id) ?? this.#layer.appendChild(this.#tag(fighter.player));
