@@ -57,9 +57,14 @@ pub fn run(bytes: &[u8]) -> bool {
     }
     if let Some(&(newest, _)) = packet.1.first() {
         let (mut log, mut used) = (log_of(&packet.1), Used::NONE);
-        let pressed = packet.1.iter().any(|(_, input)| LAYOUT.presses(input));
-        let acted = [0, 1].map(|later| log.resolve(&LAYOUT, newest + later, &mut used).input);
-        assert_eq!(acted.map(|input| LAYOUT.presses(&input)), [pressed, false], "once, if at all");
+        let pressed = packet.1.iter().filter(|(_, input)| LAYOUT.presses(input)).count();
+        // Late presses of one button act on separate ticks.
+        let acted: Vec<_> = (0..=REPEATED)
+            .map(|later| LAYOUT.presses(&log.resolve(&LAYOUT, newest + later, &mut used).input))
+            .collect();
+        let count = acted.iter().take_while(|&&acts| acts).count();
+        assert!((pressed.min(1)..=pressed).contains(&count), "{pressed} presses: {acted:?}");
+        assert!(!acted[count..].contains(&true), "a press waited for nothing: {acted:?}");
     }
     true
 }

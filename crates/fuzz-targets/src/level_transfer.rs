@@ -10,7 +10,7 @@ use foretick_shared_sim::movement::Mesh;
 use foretick_shared_sim::{PlayerId, Tick};
 
 use crate::client_end::ClientEnd;
-use crate::fixture::{Fixture, busy};
+use crate::fixture::{Fixture, arena, busy};
 use crate::script::{Script, stored};
 
 /// How the rest of the input is taken: as an encoded setup, as a compressed one, or as either with
@@ -60,7 +60,7 @@ pub fn run(bytes: &[u8]) -> bool {
 
 /// A floor with one platform and one crate, which is few enough bytes for each to get attention.
 pub(crate) fn small_setup() -> Setup {
-    let mut setup = Setup::built_in(Mode::Arena);
+    let mut setup = arena(Mode::Arena).setup().clone();
     let corners = [(-9.0, -9.0), (-9.0, 9.0), (9.0, 9.0), (9.0, -9.0)];
     let vertices = corners.map(|(x, z)| Vec3::new(x, 0.0, z)).to_vec();
     setup.mesh = Mesh { vertices, triangles: vec![[0, 1, 2], [0, 2, 3]] };
