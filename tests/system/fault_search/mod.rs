@@ -13,6 +13,9 @@ use self::faults::{Member, ROOMS, Search};
 use crate::journal::{Call, Entry};
 use crate::toy::*;
 
+/// The seconds more that a client with a backlog gets.
+const MOST_CATCHING_UP: u32 = 10;
+
 fn run(seed: u64) {
     let mut search = Search::new(seed);
     (0..2).for_each(|_| search.join(ROOMS[0], None));
@@ -40,7 +43,18 @@ fn run(seed: u64) {
         "control did not return: {playing:?}"
     );
     search.calm.set(true);
-    search.lab.run(seconds(7.0));
+    search.lab.run(seconds(4.0));
+    // A limited rate takes a longer path for a queue at first, so a burst can still be on its way, with a map behind it.
+    for _ in 0..MOST_CATCHING_UP {
+        let mut is_behind = false;
+        search.each(|lab, &mut Member { player, .. }| {
+            is_behind |= lab.farewell(player).is_none() && lab.world().backlog(player) > 0;
+        });
+        if is_behind {
+            search.lab.run(seconds(1.0));
+        }
+    }
+    search.lab.run(seconds(3.0));
 
     search.take_notices();
     let (entries, is_patient) = (search.journal.entries(), search.settings.grace > seconds(60.0));
@@ -152,11 +166,14 @@ fn assert_converged(lab: &mut Lab<Toy>, player: PlayerId) {
             "{player} draws {entity:?} for {truth:?}"
         );
     }
-    assert!(
-        lab.world()
-            .within(Piece::Pawn(me).position().unwrap(), 3.9)
-            .all(|entity| drawn.get(entity.id()).is_some())
-    );
+    for entity in lab.world().within(Piece::Pawn(me).position().unwrap(), 3.9) {
+        assert!(drawn.get(entity.id()).is_some(), "{player} at {me:?} does not draw {entity:?}");
+    }
+}
+
+#[test]
+fn a_burst_and_a_map_get_through_a_limited_link_whose_path_has_lengthened() {
+    run(63_007);
 }
 
 #[test]
