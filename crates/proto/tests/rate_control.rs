@@ -104,11 +104,13 @@ fn sweep<const N: usize>(measure: impl Fn(Link, &mut Rng) -> [f64; N]) -> [[f64;
         measure(any_link(rng), rng)
     };
     let runs: Vec<_> = (0..100).map(measure).collect();
-    std::array::from_fn(|figure| {
+    let figures = std::array::from_fn(|figure| {
         let mut values: Vec<_> = runs.iter().map(|run| run[figure]).collect();
         values.sort_by(f64::total_cmp);
         [5, 50, 95, 99].map(|at| values[at])
-    })
+    });
+    println!("{figures:.2?}");
+    figures
 }
 
 fn any_flow(link: Link, rng: &mut Rng) -> Flow {
