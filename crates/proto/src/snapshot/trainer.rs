@@ -45,7 +45,9 @@ impl Tally {
 
 /// Gathers examples, and fits a draft to them a few contexts at a time.
 pub struct Trainer {
-    tallies: Vec<Tally>,
+    /// Of each lane, by context, and empty until the lane has moved. As one block they would be
+    /// megabytes, which a server's allocator could seldom reuse for the next room.
+    tallies: Vec<Vec<Tally>>,
     draft: Codebook,
     next: usize,
     /// What the examples cost in this pass, in bits: in the published book, and in the draft.
@@ -68,13 +70,10 @@ impl Trainer {
         lanes: &[i32],
     ) {
         layout.each_coded((&self.draft, baselines), kind, past, lanes, |context, motion, value| {
-            // Only as far as the lanes that have moved: a tally for every lane would be megabytes.
-            if context >= self.tallies.len() {
-                let length = (context + 1).next_multiple_of(CONTEXTS);
-                self.tallies.reserve_exact(length - self.tallies.len());
-                self.tallies.resize_with(length, Tally::default);
-            }
-            let tally = &mut self.tallies[context];
+            let lane = context / CONTEXTS;
+            self.tallies.resize(self.tallies.len().max(lane + 1), Vec::new());
+            self.tallies[lane].resize_with(CONTEXTS, Tally::default);
+            let tally = &mut self.tallies[lane][context % CONTEXTS];
             for (guess, counts) in tally.counts.iter_mut().enumerate() {
                 counts[class_of(motion.residual(guess as u8, value))] += 1;
             }
@@ -89,8 +88,9 @@ impl Trainer {
     /// Fits up to `contexts` more. At the end of a pass, returns the share of bits that the draft
     /// would save over `published`.
     pub fn fit(&mut self, published: &Codebook, contexts: usize) -> Option<f64> {
-        let pending = self.tallies.iter().enumerate().skip(self.next);
-        self.next = self.tallies.len();
+        let pending = (self.next..self.tallies.len() * CONTEXTS).filter_map(|context| {
+            Some((context, self.tallies[context / CONTEXTS].get(context % CONTEXTS)?))
+        });
         for (done, (context, tally)) in
             pending.filter(|(_, tally)| tally.examples >= ENOUGH).enumerate()
         {
@@ -111,5 +111,27 @@ impl Trainer {
     /// The best book so far.
     pub fn draft(&self) -> &Codebook {
         &self.draft
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use foretick_shared_sim::replicate::Schema;
+
+    use super::*;
+    use crate::input_log::tests::Pad;
+    use crate::snapshot::Ages;
+
+    #[test]
+    fn only_a_lane_that_has_moved_takes_memory_and_it_is_fitted() {
+        let layout = ViewLayout::new(Schema::of::<Pad>());
+        let (mut trainer, baselines) = (Trainer::new(&layout), Baselines::new(Ages([1, 3, 5])));
+        for _ in 0..ENOUGH {
+            let past: [&[i32]; 3] = [&[7, 500, 0], &[7, 300, 0], &[7, 100, 0]];
+            trainer.observe(&layout, &baselines, 0, past, &[7, 9000, 0]);
+        }
+        assert_eq!(trainer.tallies.iter().map(Vec::capacity).collect::<Vec<_>>(), [0, CONTEXTS]);
+        let gain = trainer.fit(&Codebook::built_in(&layout), 2);
+        assert!(gain > Some(0.0), "{gain:?}");
     }
 }
