@@ -1,4 +1,4 @@
-//! Times the exact step beside rapier with its caches kept, on the same bodies and the same floor.
+//! Times the exact step beside rapier, with its caches and without, on the same bodies and the same floor.
 
 // The tests' own scenes, of which this uses a few.
 #![allow(dead_code, clippy::disallowed_methods)]
@@ -20,59 +20,100 @@ use yard::*;
 const TICKS: u32 = 240;
 const ROUNDS: usize = 9;
 
-/// Microseconds a tick. All but the first `asleep` bodies are kept awake.
-fn exact(yard: &Yard, asleep: usize) -> f64 {
-    let mut bodies: Vec<_> =
-        (0..).zip(&yard.bodies).map(|(id, (kind, state))| Body::new(id, kind, *state)).collect();
+/// Microseconds a tick.
+fn time(mut tick: impl FnMut()) -> f64 {
     let began = ThreadTime::now();
-    for _ in 0..TICKS {
-        bodies[asleep..].iter_mut().for_each(|body| body.state.wake());
-        step(&mut bodies, &mut [], &[], &Surroundings::new(&yard.level), 1.0 / 60.0)
-            .expect("the scene is sound");
-    }
+    (0..TICKS).for_each(|_| tick());
     began.elapsed().as_secs_f64() * 1e6 / f64::from(TICKS)
 }
 
-/// The same for rapier with its default settings, and the seams of its floor mended.
-fn with_caches(yard: &Yard) -> f64 {
-    let (mut world, Mesh { vertices, triangles }) = (PhysicsWorld::new(), floor());
-    world.gravity = Vec3::NEG_Y * GRAVITY;
-    world.colliders.insert(
-        ColliderBuilder::trimesh_with_flags(vertices, triangles, TriMeshFlags::FIX_INTERNAL_EDGES)
-            .expect("the floor is sound"),
-    );
-    let pose =
-        |pose: &Pose| rapier::Pose::from_parts(pose.position.as_vec3(), pose.rotation.normalize());
-    for (kind, state) in &yard.bodies {
-        let body = world.bodies.insert(
-            RigidBodyBuilder::dynamic()
+/// All but the first `asleep` bodies are kept awake.
+fn exact(yard: &Yard, asleep: usize) -> f64 {
+    let mut bodies: Vec<_> =
+        (0..).zip(&yard.bodies).map(|(id, (kind, state))| Body::new(id, kind, *state)).collect();
+    time(|| {
+        bodies[asleep..].iter_mut().for_each(|body| body.state.wake());
+        step(&mut bodies, &mut [], &[], &Surroundings::new(&yard.level), 1.0 / 60.0)
+            .expect("the scene is sound");
+    })
+}
+
+/// A scene as rapier takes it, with its default settings, and the seams of its floor mended.
+struct Scene {
+    floor: rapier::Collider,
+    bodies: Vec<(rapier::RigidBody, Vec<rapier::Collider>)>,
+}
+
+impl Scene {
+    fn new(yard: &Yard) -> Self {
+        let Mesh { vertices, triangles } = floor();
+        let floor = ColliderBuilder::trimesh_with_flags(
+            vertices,
+            triangles,
+            TriMeshFlags::FIX_INTERNAL_EDGES,
+        );
+        let pose = |pose: &Pose| {
+            rapier::Pose::from_parts(pose.position.as_vec3(), pose.rotation.normalize())
+        };
+        let bodies = yard.bodies.iter().map(|(kind, state)| {
+            let body = RigidBodyBuilder::dynamic()
                 .pose(pose(&state.pose()))
                 .linvel(state.velocity)
-                .can_sleep(false),
-        );
-        for (form, inner) in kind.shape.parts() {
-            let half = form.half_extents();
-            let shape = match form {
-                Form::Hull(hull) => {
-                    SharedShape::convex_hull(&hull.corners).expect("it has a volume")
-                }
-                Form::Shape(Shape::Sphere { .. }) => SharedShape::ball(half.x),
-                Form::Shape(Shape::Capsule { .. }) => {
-                    SharedShape::capsule_y(half.y - half.x, half.x)
-                }
-                Form::Shape(Shape::Cylinder { .. }) => SharedShape::cylinder(half.y, half.x),
-                Form::Shape(_) => SharedShape::cuboid(half.x, half.y, half.z),
-            };
-            let collider = ColliderBuilder::new(shape)
-                .position(pose(inner))
-                .mass(kind.mass / kind.shape.parts().len() as f32);
-            world.colliders.insert_with_parent(collider, body, &mut world.bodies);
-        }
+                .can_sleep(false);
+            let mass = kind.mass / kind.shape.parts().len() as f32;
+            let parts = kind.shape.parts().iter().map(|(form, inner)| {
+                ColliderBuilder::new(shape(form)).position(pose(inner)).mass(mass).build()
+            });
+            (body.build(), parts.collect())
+        });
+        Self { floor: floor.expect("the floor is sound").build(), bodies: bodies.collect() }
     }
+
+    /// A world that remembers nothing. It shares the scene's shapes.
+    fn world(&self) -> PhysicsWorld {
+        let mut world = PhysicsWorld::new();
+        world.gravity = Vec3::NEG_Y * GRAVITY;
+        world.colliders.insert(self.floor.clone());
+        for (body, parts) in &self.bodies {
+            let body = world.bodies.insert(body.clone());
+            for part in parts {
+                world.colliders.insert_with_parent(part.clone(), body, &mut world.bodies);
+            }
+        }
+        world
+    }
+}
+
+fn shape(form: &Form) -> SharedShape {
+    let half = form.half_extents();
+    match form {
+        Form::Hull(hull) => SharedShape::convex_hull(&hull.corners).expect("it has a volume"),
+        Form::Shape(Shape::Sphere { .. }) => SharedShape::ball(half.x),
+        Form::Shape(Shape::Capsule { .. }) => SharedShape::capsule_y(half.y - half.x, half.x),
+        Form::Shape(Shape::Cylinder { .. }) => SharedShape::cylinder(half.y, half.x),
+        Form::Shape(_) => SharedShape::cuboid(half.x, half.y, half.z),
+    }
+}
+
+/// rapier as it is usually run.
+fn with_caches(yard: &Yard) -> f64 {
+    let mut world = Scene::new(yard).world();
     world.step();
-    let began = ThreadTime::now();
-    (0..TICKS).for_each(|_| world.step());
-    began.elapsed().as_secs_f64() * 1e6 / f64::from(TICKS)
+    time(|| world.step())
+}
+
+/// rapier with no hidden state: a new world for each tick, from poses and velocities alone.
+fn rebuilt(yard: &Yard) -> f64 {
+    let mut scene = Scene::new(yard);
+    time(|| {
+        let mut world = scene.world();
+        world.step();
+        for ((body, _), (_, moved)) in scene.bodies.iter_mut().zip(world.bodies.iter()) {
+            body.set_position(*moved.position(), true);
+            body.set_linvel(moved.linvel(), true);
+            body.set_angvel(moved.angvel(), true);
+        }
+    })
 }
 
 /// Each one's median, of rounds that take turns.
@@ -98,9 +139,10 @@ fn main() {
     for (name, yard) in
         [("a ball and six boxes", &knock), ("a stack of ten", &stack), ("100 loose bodies", &loose)]
     {
-        let [ours, theirs] = medians([&|| exact(yard, 0), &|| with_caches(yard)]);
+        let [ours, theirs, anew] =
+            medians([&|| exact(yard, 0), &|| with_caches(yard), &|| rebuilt(yard)]);
         println!(
-            "  {name:<22} exact {ours:7.1}   rapier with its caches {theirs:7.1}   {:.2} times",
+            "  {name:<22} exact {ours:7.1}   rapier with its caches {theirs:7.1}   {:.2} times   rapier rebuilt {anew:7.1}",
             ours / theirs
         );
     }
