@@ -16,6 +16,8 @@ use super::frame::{Coded, Entry, Frame};
 const CODEBOOKS: usize = 3;
 /// The choices of baselines that are remembered.
 const RECENT: usize = 32;
+/// The forgotten frames whose memory waits for a new one. They are forgotten in bursts.
+const SPARE: usize = 4;
 
 /// Why a snapshot was not decoded.
 pub enum Skipped {
@@ -46,6 +48,7 @@ pub struct Frames {
     recent: Vec<Baselines>,
     /// The oldest tick whose frame [`Frames::forget_before`] has yet to look at.
     unswept: i64,
+    spare: Vec<Frame>,
 }
 
 impl Frames {
@@ -60,6 +63,7 @@ impl Frames {
             is_complete: true,
             recent: vec![Baselines::new(Ages::default()); RECENT],
             unswept: i64::MIN,
+            spare: Vec::new(),
         }
     }
 
@@ -98,6 +102,11 @@ impl Frames {
         }
         let Some(codebook) = codebook else { return Ok(()) };
         self.chunk.iter_mut().try_for_each(|chunk| chunk.read(bits))?;
+        if decoded.count() == 0
+            && let Some(mut spare) = self.spare.pop()
+        {
+            decoded.take_memory(&mut spare);
+        }
         decoded.clear_for(ring.get(header.tick - 1));
         (decoded.reach, *introduces) = (0, false);
         // For each choice of baselines, how far its three frames have been read.
@@ -172,7 +181,11 @@ impl Frames {
             if self.get(at).zip(self.get(old)).is_some_and(|(new, old)| new.outdates(old))
                 && let Some(old) = self.ring.get_mut(Tick(old as u32))
             {
-                self.decoded.take_memory(old);
+                let mut spare = Frame::default();
+                spare.take_memory(old);
+                if self.spare.len() < SPARE {
+                    self.spare.push(spare);
+                }
             }
         }
         self.unswept = self.unswept.max(end);
