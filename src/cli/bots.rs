@@ -1,8 +1,9 @@
 //! `bots`: headless players, and the figures that they measure.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::available_parallelism;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
@@ -14,13 +15,14 @@ use foretick_proto::text::hex;
 use foretick_transport::websocket::Url;
 use serde::Serialize;
 
+use super::crowd::{Crowd, Totals, threads_for};
 use super::desyncs::Desyncs;
 use super::flags::{ClientFlags, LinkFlags, parse_count, parse_host, parse_seconds};
 use super::output::{json_line, log_from, print_figures, say};
 use super::signals::Signals;
 use super::token::{ClaimFlags, SignerFlags};
 use super::{key, wrong_call};
-use crate::{Bots, Buffers, ConnectSettings, Figures, Fingerprint, Game, Reason, Rng};
+use crate::{ConnectSettings, Figures, Fingerprint, Game, Notice, Reason, Rng};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// How long the tokens that bots make outlast their run, to cover joining and a server's fast clock.
@@ -136,7 +138,7 @@ impl Connect {
             None if signer.is_some() => format!("bot-{}", hex(&key::random::<4>()?)),
             None => "bot".into(),
         };
-        let mut crowd = crowd(&settings, self.count, &name, self.clients.seed);
+        let mut crowd = each_bot(&settings, self.count, &name, self.clients.seed);
         if let Some(signer) = signer {
             let expires = SystemTime::now() + self.seconds + TOKEN_MARGIN;
             for bot in &mut crowd {
@@ -170,6 +172,12 @@ struct Report {
     figures: Figures,
 }
 
+impl Report {
+    fn between(before: &Totals, after: &Totals) -> Self {
+        Self { connected: after.connected, figures: (after.stats - before.stats).figures() }
+    }
+}
+
 /// Joins, prints a line for each second, and then the summary.
 pub(super) fn play<G: Game>(
     settings: &ConnectSettings,
@@ -178,11 +186,16 @@ pub(super) fn play<G: Game>(
     flags: &ClientFlags,
     style: Style,
 ) -> anyhow::Result<()> {
-    play_as::<G>(&crowd(settings, count, "bot", flags.seed), span, flags, style)
+    play_as::<G>(&each_bot(settings, count, "bot", flags.seed), span, flags, style)
 }
 
 /// The settings of each bot, with a name and luck of its own.
-fn crowd(settings: &ConnectSettings, count: usize, name: &str, seed: u64) -> Vec<ConnectSettings> {
+fn each_bot(
+    settings: &ConnectSettings,
+    count: usize,
+    name: &str,
+    seed: u64,
+) -> Vec<ConnectSettings> {
     let mut luck = Rng::new(seed).fork();
     let bot = |number| {
         let mut settings = settings.clone();
@@ -193,43 +206,59 @@ fn crowd(settings: &ConnectSettings, count: usize, name: &str, seed: u64) -> Vec
 }
 
 fn play_as<G: Game>(
-    crowd: &[ConnectSettings],
+    settings: &[ConnectSettings],
     span: Duration,
     flags: &ClientFlags,
     style: Style,
 ) -> anyhow::Result<()> {
-    let (count, json) = (crowd.len(), style == Style::Json);
-    let bots = Bots::<G>::join(count, flags.seed, |number| crowd[number].clone());
-    if json && bots.is_err() {
-        json_line("summary", Report { connected: 0, figures: Figures::default() })?;
-    }
-    let (mut bots, mut desyncs) = (bots?, Desyncs::new(&flags.desync_dir));
-    let (start, stopped) = (bots.stats(), watch_for_signals()?);
-    let (mut played, mut outcome) = (Duration::ZERO, Ok(()));
-    let report = |bots: &Bots<G>, since| Report {
-        connected: bots.clients().filter(|client| client.is_connected()).count(),
-        figures: (bots.stats() - since).figures(),
-    };
+    let desyncs = Mutex::new(Desyncs::new(&flags.desync_dir));
+    let note =
+        |notice: Notice<G>| desyncs.lock().unwrap_or_else(PoisonError::into_inner).note(&notice);
+    let threads = threads_for(
+        settings.len(),
+        settings[0].client.light,
+        available_parallelism().map_or(1, usize::from),
+    );
+    std::thread::scope(|scope| {
+        let crowd = Crowd::join(scope, settings, threads, flags.seed, &note);
+        if style == Style::Json && crowd.is_err() {
+            json_line("summary", Report { connected: 0, figures: Figures::default() })?;
+        }
+        report(&crowd?, settings, span, style)
+    })?;
+    desyncs.into_inner().unwrap_or_else(PoisonError::into_inner).check()
+}
+
+/// Lets them play for `span`, and fails if one is lost.
+fn report(
+    crowd: &Crowd,
+    settings: &[ConnectSettings],
+    span: Duration,
+    style: Style,
+) -> anyhow::Result<()> {
+    let (count, json, stopped) = (settings.len(), style == Style::Json, watch_for_signals()?);
+    let start = crowd.play(Duration::ZERO)?;
+    let (mut played, mut latest) = (Duration::ZERO, start.clone());
     for second in 0..span.as_secs_f64().ceil() as u32 {
-        let before = bots.stats();
-        outcome = bots.play(SECOND.min(span - played), |_, notice| desyncs.note(&notice));
-        if outcome.is_err() {
+        let before = std::mem::replace(&mut latest, crowd.play(SECOND.min(span - played))?);
+        if latest.lost.is_some() {
             break;
         }
         played = span.min(played + SECOND);
+        let report = Report::between(&before, &latest);
         if json {
-            json_line("second", report(&bots, before))?;
+            json_line("second", report)?;
         } else if style == Style::Table {
             if second % 30 == 0 {
                 say(HEADINGS)?;
             }
-            say(row(second + 1, &report(&bots, before).figures, &bots))?;
+            say(row(second + 1, &report.figures, &latest, count))?;
         }
         if stopped.load(Ordering::Relaxed) {
             break;
         }
     }
-    let summary = report(&bots, start);
+    let summary = Report::between(&start, &latest);
     if json {
         json_line("summary", &summary)?;
     } else {
@@ -239,21 +268,22 @@ fn play_as<G: Game>(
             played.as_secs_f64()
         ))?;
         print_figures(&summary.figures)?;
-        if crowd[0].client.light {
+        if settings[0].client.light {
             say("Light bots predict and draw nothing, so they cannot starve or find a desync.")?;
         }
     }
-    if outcome.as_ref().is_err_and(|why| why.reason() == Reason::MatchOver) {
-        return desyncs.check();
+    match latest.lost {
+        Some(why) if why.reason() == Reason::MatchOver => return Ok(()),
+        Some(why) => return Err(why).context("a bot was lost"),
+        None => {}
     }
-    outcome.context("a bot was lost")?;
     // An outage is played through, but a run must not end in one.
-    let address = &crowd[0].address;
+    let address = &settings[0].address;
     anyhow::ensure!(
         summary.connected == count,
         "a bot was lost: the server at {address} is silent, or does not hear it"
     );
-    desyncs.check()
+    Ok(())
 }
 
 /// Set by Ctrl-C or SIGTERM, so that the bots finish their second, give their summary and say goodbye.
@@ -267,16 +297,13 @@ fn watch_for_signals() -> std::io::Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
-fn row<G: Game>(second: u32, figures: &Figures, bots: &Bots<G>) -> String {
-    let mean_ms = |part: fn(Buffers) -> Duration| {
-        bots.clients().map(|client| part(client.buffers()).as_secs_f64()).sum::<f64>() * 1000.0
-            / bots.clients().len() as f64
-    };
+fn row(second: u32, figures: &Figures, totals: &Totals, count: usize) -> String {
+    let mean_ms = |total: Duration| total.as_secs_f64() * 1000.0 / count as f64;
     let Measured { rtt_ms, late_percent, starved_percent, corrections, .. } = figures.measured();
     format!(
         "{second:>5} s {rtt_ms:>4.0} ms {:>10.0} ms {:>9.0} ms {late_percent:>5.1} % {starved_percent:>6.1} % {:>19} {:>8} {:>7} {:>4.0} B/s",
-        mean_ms(|buffers| buffers.input),
-        mean_ms(|buffers| buffers.view),
+        mean_ms(totals.input_buffers),
+        mean_ms(totals.view_buffers),
         corrections.late_input,
         corrections.outside,
         corrections.desync,

@@ -8,6 +8,7 @@ mod bots;
 #[doc(hidden)]
 pub mod bundled;
 mod config;
+mod crowd;
 mod demo;
 mod desyncs;
 mod flags;
